@@ -1,0 +1,32 @@
+# weir_layer([LIBRARIES lib...] [EXCLUDE regex])
+#
+# Makes the calling folder one library, weir_FOLDER, on top of the layer before it, and its
+# *_test.cpp files one program, FOLDER_test. They are object libraries because components register
+# themselves, and the linker would drop those from an archive.
+function(weir_layer)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" EXCLUDE LIBRARIES)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  if(arg_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX ${arg_EXCLUDE})
+  endif()
+  set(tests ${sources})
+  list(FILTER tests INCLUDE REGEX "_test\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
+  if(NOT sources)
+    return()
+  endif()
+
+  get_property(below GLOBAL PROPERTY weir_top_layer)
+  set_property(GLOBAL PROPERTY weir_top_layer weir_${name})
+  add_library(weir_${name} OBJECT ${sources})
+  target_link_libraries(weir_${name} PUBLIC ${below} PRIVATE ${arg_LIBRARIES})
+  target_link_libraries(weir_${name} INTERFACE $<TARGET_OBJECTS:weir_${name}>)
+
+  if(tests)
+    add_executable(${name}_test ${tests})
+    target_compile_options(${name}_test PRIVATE -O0) # they compile three times as fast
+    target_link_libraries(${name}_test PRIVATE weir_${name} GTest::gtest_main)
+    gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+  endif()
+endfunction()

@@ -1,0 +1,34 @@
+# The compiler and every library that weir links.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - gxx_linux-64=16.2.0
+  - cmake=4.4.4
+  - ninja=1.13.2
+  - ccache=4.14
+  - mold=2.40.4
+  - pkg-config=0.29.2
+  - gtest=1.17.0
+  - simdjson=4.6.11 # exact: src/record/structural_index.cpp uses an interface that is not public
+  - fast_float=8.1.0
+  - libhwy=1.4.0
+  - libarrow=25.0.0
+  - libparquet=25.0.0
+  - zstd=1.5.7
+  - isa-l=2.32.1
+  - xxhash=0.8.3
+  - oniguruma=6.9.10
+  - openssl=3.6.5
+  - aws-sdk-cpp=1.11.833
+  - hdrhistogram-c=0.11.9
+  - re2=2025.11.05
+  - librdkafka=2.14.1
+  - libpq=18.6
+  - libhiredis=1.3.0
+  - libsqlite=3.54.1
+  - libmongoc=1.23.2
+  - libcurl=8.23.0
+  - libboost-devel=1.91.0
+  - yaml-cpp=0.8.0
+  - cli11=2.7.2
+  - fmt=12.1.0
+  - mimalloc=3.2.7

@@ -1,0 +1,1 @@
+weir_layer(LIBRARIES yaml-cpp boost_url)

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "config/expression.hpp"
+#include "config/options.hpp"
+#include "config/url.hpp"
+#include "record/context.hpp"
+#include "record/sink.hpp"
+#include "record/source.hpp"
+#include "record/step.hpp"
+
+// A spec is a component as the user configured it. It is read and checked before any record moves, and
+// outlives every instance that is opened from it.
+
+namespace weir::config {
+
+class EndpointSpec {
+ public:
+  virtual ~EndpointSpec() = default;
+
+  virtual void declare(Options& /*options*/) {}
+
+  /// Called with `url` and the options read. Checks them together, and touches neither the network nor any
+  /// data, because `weir check` calls it too.
+  virtual Status prepare() { return {}; }
+
+  Url url;
+};
+
+class SourceSpec : public EndpointSpec {
+ public:
+  /// Whether the input ends by itself, which makes the run finite.
+  virtual bool bounded() const = 0;
+
+  /// Whether the source passes each rejection back to its sender. Then a flood of them does not stop it.
+  virtual bool answers_senders() const { return false; }
+
+  /// Whether writing to `address` (see `SinkSpec::address`) would change what this source reads.
+  virtual bool reads(std::string_view address) const { return address == url.shown; }
+
+  /// Must not wait for a store: connect in `run`. A missing file or a port in use is an error here.
+  virtual Result<std::unique_ptr<Source>> open(const Context& context) const = 0;
+};
+
+/// Every sink takes these. A connector sets its own defaults in its constructor.
+struct SinkLimits {
+  size_t batch_size = 10'000;
+  size_t in_flight = 1;
+  std::optional<double> rate;
+
+  void declare(Options& options);
+};
+
+class SinkSpec : public EndpointSpec {
+ public:
+  /// What it writes to, spelled one way: a canonical path, or a URL without credentials.
+  virtual std::string address() const { return url.shown; }
+
+  /// Opens a connection to production's address. Called once for each write in flight.
+  virtual Result<std::unique_ptr<Sink>> open(const Context& context) const = 0;
+
+  /// Opens one to the twin of `context.lane`, a test lane. Null if there is none: it gets no test records.
+  virtual Result<std::unique_ptr<Sink>> open_twin(const Context& /*context*/) const { return nullptr; }
+
+  SinkLimits limits;
+  /// A sink whose store has keys declares this as its `key` option. Rows with one key then keep their order
+  /// when several writes are in flight.
+  Expression key;
+
+  /// The result of `key`, or without that the row's own key.
+  Result<std::optional<std::string_view>> key_of(const Row& row, Arena& scratch) const {
+    return key ? key.text(row, scratch) : row.envelope->key;
+  }
+};
+
+class StepSpec {
+ public:
+  virtual ~StepSpec() = default;
+
+  /// The options under the step's name.
+  virtual void declare(Options& options) = 0;
+
+  /// The option that a bare value stands for, as in `filter: EXPR`. Empty if there is none.
+  virtual std::string_view shorthand() const { return {}; }
+
+  /// Called with the options read; `node` is for errors. It may add to what later steps see.
+  virtual Status prepare(const Node& /*node*/, Scope& /*scope*/) { return {}; }
+
+  /// Called once for each lane.
+  virtual Result<Step> open(const Context& context) const = 0;
+};
+
+}  // namespace weir::config

@@ -1,0 +1,146 @@
+#include <yaml-cpp/yaml.h>
+
+#include <cstdlib>
+
+#include "base/file.hpp"
+#include "base/secret.hpp"
+#include "config/node.hpp"
+
+namespace weir::config {
+namespace {
+
+constexpr size_t max_file_bytes = size_t{16} << 20;
+// Aliases can make a small file expand without end.
+constexpr size_t max_nodes = 1'000'000;
+constexpr size_t max_depth = 100;
+
+bool is_variable_name(std::string_view name) {
+  return !name.empty() &&
+         name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_") ==
+             std::string_view::npos;
+}
+
+// `${NAME}` and `${NAME:-default}`; `$${` is a literal `${`.
+Result<std::string> interpolate(const Node& node) {
+  std::string result;
+  std::string_view rest = node.text;
+  for (size_t start = rest.find("${"); start != std::string_view::npos; start = rest.find("${")) {
+    const bool escaped = start > 0 && rest[start - 1] == '$';
+    result += rest.substr(0, start);
+    rest.remove_prefix(start + 2);
+    if (escaped) {
+      result += '{';
+      continue;
+    }
+    const size_t end = rest.find('}');
+    const std::string_view inside = rest.substr(0, end);
+    const size_t separator = inside.find(":-");
+    const std::string name(inside.substr(0, separator));
+    if (end == std::string_view::npos || !is_variable_name(name)) {
+      return node.error(
+          "write a variable as ${{NAME}} or ${{NAME:-default}}, or $${{ for the characters ${{");
+    }
+    const char* value = std::getenv(name.c_str());
+    const bool has_default = separator != std::string_view::npos;
+    if (value == nullptr && !has_default) {
+      return node.error("the environment variable {0} is not set; set it, or write ${{{0}:-default}}", name);
+    }
+    if (has_default && (value == nullptr || *value == '\0')) {
+      result += inside.substr(separator + 2);
+    } else {
+      result += names_a_secret(name) ? Secret(value).reveal() : value;
+    }
+    rest.remove_prefix(end + 1);
+  }
+  return result.append(rest);
+}
+
+class Converter {
+ public:
+  explicit Converter(std::shared_ptr<const Document> document) : document_(std::move(document)) {}
+
+  Node at(const YAML::Mark& mark) const {
+    return {.document = document_,
+            .line = static_cast<size_t>(std::max(0, mark.line)) + 1,
+            .column = static_cast<size_t>(std::max(0, mark.column)) + 1};
+  }
+
+  Result<Node> convert(const YAML::Node& yaml, size_t depth) {
+    Node node = at(yaml.Mark());
+    if (++nodes_ > max_nodes || depth > max_depth) {
+      return node.error("the file has more than {} values or nests deeper than {}", max_nodes, max_depth);
+    }
+    if (yaml.IsScalar()) {
+      node.type = Node::Type::scalar;
+      node.text = yaml.Scalar();
+      node.text = WEIR_TRY(interpolate(node));
+      node.quoted = yaml.Tag() != "?";
+    } else if (yaml.IsSequence()) {
+      node.type = Node::Type::list;
+      for (const YAML::Node& item : yaml) node.items.push_back(WEIR_TRY(convert(item, depth + 1)));
+    } else if (yaml.IsMap()) {
+      node.type = Node::Type::map;
+      WEIR_TRY(convert_entries(yaml, node, depth + 1));
+    }
+    return node;
+  }
+
+ private:
+  Status convert_entries(const YAML::Node& yaml, Node& map, size_t depth) {
+    std::vector<Node> merged;
+    for (const auto& entry : yaml) {
+      Node key = WEIR_TRY(convert(entry.first, depth));
+      Node value = WEIR_TRY(convert(entry.second, depth));
+      if (key.type != Node::Type::scalar) return key.error("a key must be text; put an expression in quotes");
+      if (map.find(key.text) != nullptr) return key.error("\"{}\" is given twice", key.text);
+      if (value.type == Node::Type::null)
+        value = {.document = document_, .line = key.line, .column = key.column};
+      if (key.text == "<<" && !key.quoted) {
+        merged = value.type == Node::Type::list ? std::move(value.items) : std::vector{std::move(value)};
+      } else {
+        map.entries.push_back({std::move(key), std::move(value)});
+      }
+    }
+    for (Node& base : merged) {
+      if (base.type != Node::Type::map) return base.error("<< merges maps only");
+      for (Node::Entry& entry : base.entries) {
+        if (map.find(entry.key.text) == nullptr) map.entries.push_back(std::move(entry));
+      }
+    }
+    return {};
+  }
+
+  std::shared_ptr<const Document> document_;
+  size_t nodes_ = 0;
+};
+
+}  // namespace
+
+Result<Node> load_yaml(Document document) {
+  const auto shared = std::make_shared<const Document>(std::move(document));
+  Converter converter(shared);
+  try {
+    std::vector<YAML::Node> documents = YAML::LoadAll(shared->text);
+    std::erase_if(documents, [](const YAML::Node& node) { return node.IsNull(); });
+    if (documents.empty()) return converter.at({}).error("there is nothing in it");
+    if (documents.size() > 1) {
+      return converter.at(documents[1].Mark())
+          .error("a second YAML document starts here; give each its own file");
+    }
+    return converter.convert(documents.front(), 0);
+  } catch (const YAML::Exception& error) {
+    return converter.at(error.mark)
+        .error(
+            "invalid YAML: {}; indent with spaces, and put an expression that has ': ', '#' or braces in "
+            "single quotes",
+            error.msg);
+  }
+}
+
+Result<Node> load_yaml_file(const std::filesystem::path& path) {
+  return load_yaml({.name = path.string(),
+                    .folder = path.parent_path(),
+                    .text = WEIR_TRY(read_file(path, max_file_bytes))});
+}
+
+}  // namespace weir::config

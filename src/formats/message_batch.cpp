@@ -1,0 +1,37 @@
+#include "formats/message_batch.hpp"
+
+#include <utility>
+
+namespace weir::formats {
+
+void MessageBatch::add(std::optional<std::string_view> body, const Origin* origin, int64_t position,
+                       const Envelope* envelope) {
+  constexpr size_t per_message = 32;  // so that a run of empty ones fills a batch too
+  if (body) {
+    batch_.input().append(*body);
+    batch_.input().push_back('\n');
+  }
+  bytes_ += body.value_or("").size() + envelope->key.value_or("").size() + per_message;
+  for (const Header& header : envelope->headers)
+    bytes_ += header.name.size() + header.value.value_or("").size();
+  // Only the size counts until `finish`, because the input may still move.
+  batch_.rows.push_back(
+      batch_.make_row(body ? Value::bytes(*body) : Value(), {}, origin, position, envelope));
+}
+
+Batch MessageBatch::finish() {
+  batch_.input().terminate();
+  const char* next = batch_.input().data();
+  for (Row& row : batch_.rows) {
+    if (!row.body.present()) continue;
+    const std::string_view bytes(next, row.body.raw().size());
+    row.body = Value::bytes(bytes).stable();
+    const_cast<Record*>(row.record)->bytes = bytes;
+    next += bytes.size() + 1;
+  }
+  batch_.decode = [format = format_](Batch& batch) { format->decode(batch); };
+  bytes_ = 0;
+  return std::exchange(batch_, Batch());
+}
+
+}  // namespace weir::formats

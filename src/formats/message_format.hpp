@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "config/options.hpp"
+#include "record/batch.hpp"
+
+namespace weir::formats {
+
+/// How a body is written where the carrier marks each record's bounds: a Kafka message, a Redis value, an
+/// HTTP body. Any number of threads may use one at once.
+class MessageFormat {
+ public:
+  virtual ~MessageFormat() = default;
+
+  /// Gives each row whose body is the form `bytes` its parsed body, or refuses it. Those bytes lie in
+  /// `batch.input()` in the rows' order, each followed by a line end; `MessageBatch` arranges that.
+  virtual void decode(Batch& batch) const = 0;
+
+  /// Appends the body of a row that is not a tombstone.
+  virtual Status encode(const Row& row, Buffer& out, Arena& scratch) const = 0;
+
+  virtual std::string_view content_type() const = 0;
+};
+
+/// The `format` option of a connector that carries messages, with the options of the formats.
+class MessageFormatOptions {
+ public:
+  explicit MessageFormatOptions(std::string default_format = "json") : name_(std::move(default_format)) {}
+
+  void declare(config::Options& options);
+  /// Call it from the connector's `prepare`; errors are placed at `where`.
+  Result<std::shared_ptr<const MessageFormat>> make(const config::Node& where) const;
+
+ private:
+  std::string name_;
+};
+
+}  // namespace weir::formats
