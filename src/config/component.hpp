@@ -9,6 +9,7 @@
 #include "config/options.hpp"
 #include "config/url.hpp"
 #include "record/context.hpp"
+#include "record/lookup.hpp"
 #include "record/sink.hpp"
 #include "record/source.hpp"
 #include "record/step.hpp"
@@ -75,6 +76,16 @@ class SinkSpec : public EndpointSpec {
   Result<std::optional<std::string_view>> key_of(const Row& row, Arena& scratch) const {
     return key ? key.text(row, scratch) : row.envelope->key;
   }
+};
+
+class LookupSpec : public EndpointSpec {
+ public:
+  /// Called once for each request in flight. Must not wait for a store: connect in `fetch`.
+  virtual Result<std::unique_ptr<Lookup>> open(const Context& context) const = 0;
+
+  // A connector sets its own defaults in its constructor.
+  size_t batch_size = 1000;  ///< The most keys in one `fetch`.
+  size_t in_flight = 2;
 };
 
 class StepSpec {
