@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "metrics/registry.hpp"
+#include "state/store.hpp"
+
+// The processes that share a store. Times are the database's, so the machines' clocks need not agree.
+
+namespace weir::state {
+
+struct ProcessInfo {
+  std::string command;  ///< "run".
+  std::vector<std::string> pipelines;
+};
+
+struct Process {
+  std::string id;
+  std::string host;
+  int64_t pid = 0;
+  ProcessInfo info;
+  metrics::Snapshot metrics;
+  bool ended = false;
+};
+
+/// Registers the process, or renews its lease.
+Status save_process(sql::Connection& connection, const Process& process);
+
+/// Forgets processes that were last heard of an hour ago.
+Status prune_processes(sql::Connection& connection);
+
+/// Those that have not ended and whose lease has not run out, oldest first.
+Result<std::vector<Process>> live_processes(Store& store);
+
+}  // namespace weir::state

@@ -1,0 +1,77 @@
+#include "state/schema.hpp"
+
+#include <array>
+
+namespace weir::state {
+namespace {
+
+// A store's version is how many of these it has had, so add to the end and never edit one.
+// {id} is a primary key that the database counts up and never reuses.
+constexpr std::array migrations{
+    R"(
+CREATE TABLE weir_changes (counter BIGINT NOT NULL);
+INSERT INTO weir_changes VALUES (0);
+
+CREATE TABLE weir_dead_letters (
+  id {id},
+  pipeline TEXT NOT NULL,
+  run TEXT NOT NULL,
+  component TEXT NOT NULL,
+  document TEXT NOT NULL);
+CREATE INDEX weir_dead_letters_by_pipeline ON weir_dead_letters (pipeline, id);
+
+CREATE TABLE weir_positions (
+  owner TEXT NOT NULL,
+  name BYTEA NOT NULL,
+  position BYTEA NOT NULL,
+  PRIMARY KEY (owner, name));
+
+CREATE TABLE weir_processes (
+  id TEXT PRIMARY KEY,
+  host TEXT NOT NULL,
+  pid BIGINT NOT NULL,
+  command TEXT NOT NULL,
+  pipelines TEXT NOT NULL,
+  started_ms BIGINT NOT NULL,
+  renewed_ms BIGINT NOT NULL,
+  ended BIGINT NOT NULL,
+  metrics TEXT NOT NULL);
+)",
+};
+
+constexpr auto latest = std::ssize(migrations);
+
+Result<int64_t> read_version(sql::Connection& connection) {
+  const int64_t version = WEIR_TRY(connection.query_integer("SELECT max(version) FROM weir_migrations"));
+  if (version > latest) {
+    return config_error(
+        "a newer weir has taken it to schema version {}, and this one knows only up to {}; upgrade weir, or "
+        "name another store with --state",
+        version, latest);
+  }
+  return version;
+}
+
+}  // namespace
+
+Status migrate(sql::Connection& connection) {
+  // A new store has no table to read, which is a `fatal` error.
+  const Result<int64_t> seen = read_version(connection);
+  if (seen == latest) return {};
+  if (!seen && seen.error().kind != ErrorKind::fatal) return Failure(seen.error());
+
+  const bool postgres = connection.dialect() == sql::Connection::Dialect::postgres;
+  const std::string_view id =
+      postgres ? "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY" : "INTEGER PRIMARY KEY AUTOINCREMENT";
+  return connection.transaction([&] -> Status {
+    if (postgres) WEIR_TRY(connection.script("SELECT pg_advisory_xact_lock(hashtext('weir_migrations'))"));
+    WEIR_TRY(connection.script("CREATE TABLE IF NOT EXISTS weir_migrations (version BIGINT PRIMARY KEY)"));
+    for (int64_t version = WEIR_TRY(read_version(connection)); version < latest; ++version) {
+      WEIR_TRY(connection.script(fmt::format(fmt::runtime(migrations.at(version)), fmt::arg("id", id))));
+      WEIR_TRY(connection.execute("INSERT INTO weir_migrations VALUES ($1)", {version + 1}));
+    }
+    return {};
+  });
+}
+
+}  // namespace weir::state
