@@ -18,10 +18,12 @@ function(weir_layer)
   endif()
 
   get_property(below GLOBAL PROPERTY weir_top_layer)
-  set_property(GLOBAL PROPERTY weir_top_layer weir_${name})
+  set_property(GLOBAL PROPERTY weir_top_layer weir_${name}_objects)
   add_library(weir_${name} OBJECT ${sources})
   target_link_libraries(weir_${name} PUBLIC ${below} PRIVATE ${arg_LIBRARIES})
-  target_link_libraries(weir_${name} INTERFACE $<TARGET_OBJECTS:weir_${name}>)
+  # CMake links only the objects of a direct dependency, so the layers above get these through a wrapper.
+  add_library(weir_${name}_objects INTERFACE)
+  target_link_libraries(weir_${name}_objects INTERFACE weir_${name} $<TARGET_OBJECTS:weir_${name}>)
 
   if(tests)
     add_executable(${name}_test ${tests})
