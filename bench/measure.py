@@ -1,0 +1,53 @@
+"""What one run costs."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass
+class Sample:
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+    records: int | None = None  # for a run of fixed length, which does as many as it can
+
+
+def run_command(
+    command: Sequence[str | Path], stdin: Path | None = None, stdout: Path | None = None, **options: Any
+) -> Sample:
+    """Runs a command to its end, which must be a success. `options` are those of `subprocess.run`."""
+    with (
+        tempfile.NamedTemporaryFile("r") as report,
+        open(stdin or os.devnull, "rb") as source,
+        open(stdout or os.devnull, "wb") as target,
+    ):
+        launcher = [sys.executable, "-I", "-S", Path(__file__).with_name("launcher.py"), report.name]
+        result = subprocess.run(
+            [*launcher, *map(str, command)], stdin=source, stdout=target, stderr=subprocess.PIPE, **options
+        )
+        if result.returncode != 0:
+            raise RuntimeError(f"{command[0]} failed: {result.stderr[-2000:].decode(errors='replace')}")
+        seconds, cpu_seconds, peak_bytes = report.read().split()
+    return Sample(float(seconds), float(cpu_seconds), int(peak_bytes))
+
+
+def cpu_seconds_of(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def watch_process(pid: int, work: Callable[[], object]) -> Sample:
+    """What a process that keeps running, such as a server or a warm JVM, spends while `work` is done."""
+    cpu_before, start = cpu_seconds_of(pid), time.perf_counter()
+    work()
+    seconds = time.perf_counter() - start
+    peak_kib = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]
+    return Sample(seconds, cpu_seconds_of(pid) - cpu_before, int(peak_kib) * 1024)
