@@ -1,0 +1,185 @@
+"""Apache Kafka as one KRaft node, and the independent client that tests check weir with."""
+
+import contextlib
+import itertools
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    ConsumerGroupTopicPartitions,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
+
+from tests.support.certificates import Authority
+from tests.support.maven import class_path
+from tests.support.waiting import free_port, is_listening, wait_until
+
+USER = "weir"
+PASSWORD = "kafka-test-password"
+LISTENERS = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"]
+SCRAM = ["SCRAM-SHA-256", "SCRAM-SHA-512"]
+QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+
+
+class Kafka:
+    """A running broker. Its SSL listener wants a client certificate; OAUTHBEARER takes unsigned tokens."""
+
+    def __init__(self, folder):
+        self.authority = Authority(folder)
+        self.addresses = {name: f"127.0.0.1:{free_port()}" for name in [*LISTENERS, "CONTROLLER"]}
+        self.address = self.addresses["PLAINTEXT"]
+        self.settings = {"bootstrap.servers": self.address, "log_level": 2}
+        self._numbers = itertools.count(1)
+        self.admin = None
+
+    def url(self, topic, listener="PLAINTEXT"):
+        return f"kafka://{self.addresses[listener]}/{topic}"
+
+    def name(self, stem):
+        """A topic or group name that no other test has."""
+        return f"{stem}-{next(self._numbers)}-t"
+
+    def topic(self, partitions=1, name=None, **config):
+        """Creates a topic. In `config` underscores stand for dots."""
+        name = name or self.name("topic")
+        config = {key.replace("_", "."): value for key, value in config.items()}
+        self.admin.create_topics([NewTopic(name, partitions, 1, config=config)])[name].result()
+        wait_until(lambda: self._is_served(name, partitions), f"the leaders of {name}")
+        return name
+
+    def producer(self, **settings):
+        defaults = {"partitioner": "murmur2_random", "message.max.bytes": 1 << 26, "max.in.flight": 1}
+        return Producer(self.settings | defaults | settings)
+
+    def produce(self, topic, messages):
+        """Each message is a body, or a dict of `value`, `key`, `headers`, `partition` and `timestamp`."""
+        errors = []
+        producer = self.producer(on_delivery=lambda error, _: errors.append(error))
+        for message in messages:
+            producer.produce(topic, **(message if isinstance(message, dict) else {"value": message}))
+            if len(producer) >= 50_000:
+                producer.flush()
+        assert producer.flush(60) == 0
+        assert not any(errors), set(errors)
+
+    def ends(self, topic):
+        """The next offset of each partition."""
+        partitions = self.admin.list_topics(topic, timeout=30).topics[topic].partitions
+        asked = self.admin.list_offsets({TopicPartition(topic, p): OffsetSpec.latest() for p in partitions})
+        return {partition.partition: answer.result().offset for partition, answer in asked.items()}
+
+    def count(self, topic):
+        return sum(self.ends(topic).values())
+
+    def committed(self, group, topic):
+        """The group's offset in each partition for which it has one."""
+        answer = self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])[group].result()
+        return {p.partition: p.offset for p in answer.topic_partitions if p.topic == topic and p.offset >= 0}
+
+    def messages(self, topic):
+        """Yields all that the topic holds now, in each partition's order."""
+        unread = {partition for partition, end in self.ends(topic).items() if end > 0}
+        settings = {"group.id": "reader", "enable.auto.commit": False, "enable.partition.eof": True}
+        quick = {"fetch.wait.max.ms": 10, "fetch.queue.backoff.ms": 10}
+        with contextlib.closing(Consumer(self.settings | settings | quick)) as consumer:
+            consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in unread])
+            deadline = time.monotonic() + 120
+            while unread:
+                assert time.monotonic() < deadline, f"timed out reading {topic}"
+                for message in consumer.consume(10_000, 0.02):
+                    if message.error():
+                        assert message.error().name() == "_PARTITION_EOF", message.error()
+                        unread.discard(message.partition())
+                    else:
+                        yield message
+
+    def read(self, topic):
+        return list(self.messages(topic))
+
+    def _is_served(self, topic, partitions):
+        known = self.admin.list_topics(topic, timeout=30).topics[topic].partitions
+        with contextlib.suppress(KafkaException):
+            return len(known) == partitions and self.ends(topic)
+
+
+def _configuration(kafka, folder):
+    identity = kafka.authority.issue("broker")
+    (folder / "broker.pem").write_text(identity.key.read_text() + identity.certificate.read_text())
+    security = "org.apache.kafka.common.security"
+    logins = {
+        "PLAIN": f'{security}.plain.PlainLoginModule required user_{USER}="{PASSWORD}";',
+        "OAUTHBEARER": f"{security}.oauthbearer.OAuthBearerLoginModule required"
+        ' unsecuredLoginStringClaim_sub="broker";',
+    } | dict.fromkeys(SCRAM, f"{security}.scram.ScramLoginModule required;")
+    protocols = [f"{name}:{name}" for name in LISTENERS]
+    return {
+        "process.roles": "broker,controller",
+        "node.id": 1,
+        "log.dirs": folder / "data",
+        "listeners": ",".join(f"{name}://{address}" for name, address in kafka.addresses.items()),
+        "listener.security.protocol.map": ",".join([*protocols, "CONTROLLER:PLAINTEXT"]),
+        "controller.listener.names": "CONTROLLER",
+        "controller.quorum.voters": f"1@{kafka.addresses['CONTROLLER']}",
+        "ssl.keystore.type": "PEM",
+        "ssl.keystore.location": folder / "broker.pem",
+        "ssl.truststore.type": "PEM",
+        "ssl.truststore.location": kafka.authority.certificate,
+        "ssl.client.auth": "required",
+        "sasl.enabled.mechanisms": ",".join(logins),
+        "auto.create.topics.enable": "false",
+        "log.retention.ms": -1,  # tests write old timestamps
+        "log.index.size.max.bytes": 1 << 20,
+        "log.cleaner.dedupe.buffer.size": 1 << 21,
+        "num.network.threads": 1,
+        "num.io.threads": 2,
+        "group.initial.rebalance.delay.ms": 0,
+        "group.min.session.timeout.ms": 500,
+        "offsets.topic.num.partitions": 1,
+        "offsets.topic.replication.factor": 1,
+        "transaction.state.log.num.partitions": 1,
+        "transaction.state.log.replication.factor": 1,
+        "transaction.state.log.min.isr": 1,
+    } | {
+        f"listener.name.{listener}.{mechanism.lower()}.sasl.jaas.config": login
+        for listener in ["sasl_plaintext", "sasl_ssl"]
+        for mechanism, login in logins.items()
+    }
+
+
+@contextlib.contextmanager
+def running_kafka(folder, java_options=QUICK_START):
+    kafka = Kafka(folder)
+    properties = folder / "server.properties"
+    properties.write_text("".join(f"{key}={value}\n" for key, value in _configuration(kafka, folder).items()))
+    jars = class_path(Path(__file__).with_suffix(".pom.xml"))
+    java = ["java", "-Xmx512m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", jars]
+    users = [f"--add-scram={mechanism}=[name={USER},password={PASSWORD}]" for mechanism in SCRAM]
+    storage = ["kafka.tools.StorageTool", "format", "-t", "weirTestClusterAAAAAAA", "-c", properties, *users]
+    log = folder / "kafka.log"
+    with log.open("w") as output:
+        formatted = subprocess.run([*java, *QUICK_START, *storage], stdout=output, stderr=output)
+        assert formatted.returncode == 0, log.read_text()
+        broker = subprocess.Popen([*java, *java_options, "kafka.Kafka", properties], stdout=output, stderr=output)
+    try:
+        port = int(kafka.address.rpartition(":")[2])
+        wait_until(lambda: is_listening(port) or broker.poll() is not None, "Kafka", timeout=180)
+        assert broker.poll() is None, log.read_text()
+        kafka.admin = AdminClient(kafka.settings)
+        yield kafka
+    finally:
+        kafka.admin = None
+        broker.kill()
+        broker.wait()
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    with running_kafka(tmp_path_factory.mktemp("kafka")) as server:
+        yield server
