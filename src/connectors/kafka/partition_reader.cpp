@@ -1,0 +1,96 @@
+#include "connectors/kafka/partition_reader.hpp"
+
+#include <algorithm>
+
+#include "record/edit.hpp"
+
+namespace weir::connectors::kafka {
+namespace {
+
+std::optional<std::string_view> bytes_at(const void* data, size_t size) {
+  if (data == nullptr) return std::nullopt;
+  return std::string_view(static_cast<const char*>(data), size);
+}
+
+std::optional<std::string_view> copy_of(const void* data, size_t size, Arena& arena) {
+  return bytes_at(data, size).transform([&](std::string_view bytes) { return arena.copy(bytes); });
+}
+
+std::span<const Header> headers_of(const rd_kafka_message_t& message, Arena& arena) {
+  rd_kafka_headers_t* list = nullptr;
+  if (rd_kafka_message_headers(&message, &list) != 0) return {};
+  const size_t count = rd_kafka_header_cnt(list);
+  auto* headers = arena.allocate<Header>(count);
+  for (size_t i = 0; i < count; ++i) {
+    const char* name = nullptr;
+    const void* value = nullptr;
+    size_t size = 0;
+    rd_kafka_header_get_all(list, i, &name, &value, &size);
+    new (headers + i) Header{arena.copy(std::string_view(name)), copy_of(value, size, arena)};
+  }
+  return {headers, count};
+}
+
+const Envelope* envelope_of(const rd_kafka_message_t& message, Arena& arena) {
+  const int64_t time_ms = rd_kafka_message_timestamp(&message, nullptr);
+  return new (arena.allocate<Envelope>(1)) Envelope{
+      .key = copy_of(message.key, message.key_len, arena),
+      .headers = headers_of(message, arena),
+      .operation = message.payload == nullptr ? Operation::erase : Operation::upsert,
+      .event_time_ms = time_ms >= 0 ? std::optional(time_ms) : std::nullopt,
+  };
+}
+
+}  // namespace
+
+PartitionReader::PartitionReader(const clients::kafka::Partition& partition, int64_t start, int64_t end,
+                                 std::shared_ptr<const formats::MessageFormat> format)
+    : partition_(partition),
+      start_(start),
+      end_(end),
+      next_(start),
+      finished_(start == end),  // a start past the end may be out of range, which only a fetch will tell
+      gathered_(std::move(format)) {}
+
+const Origin* PartitionReader::make_origin() {
+  Batch& batch = gathered_.batch();
+  ObjectBuilder details(batch.arena(), 2);
+  details.set("topic", Value::plain_string(batch.arena().copy(std::string_view(partition_.topic))));
+  details.set("partition", Value::integer(partition_.number));
+  return batch.add_origin({partition_.name(), "offset", details.finish()});
+}
+
+void PartitionReader::add(const rd_kafka_message_t& message, Inlet& inlet) {
+  if (message.offset >= end_) [[unlikely]] {
+    skip_to(end_, inlet);
+    return;
+  }
+  if (gathered_.empty()) origin_ = make_origin();
+  gathered_.add(bytes_at(message.payload, message.len), origin_, message.offset,
+                envelope_of(message, gathered_.batch().arena()));
+  next_ = message.offset + 1;
+  finished_ = next_ == end_;
+  if (gathered_.full()) flush(inlet);
+}
+
+void PartitionReader::skip_to(int64_t offset, Inlet& inlet) {
+  flush(inlet);
+  finished_ |= offset >= end_;
+  if (std::min(offset, end_) <= next_) return;
+  next_ = std::min(offset, end_);
+  tracker_.track(next_).settle();
+}
+
+void PartitionReader::flush(Inlet& inlet) {
+  if (gathered_.empty()) return;
+  Batch batch = gathered_.finish();
+  batch.ack = tracker_.track(next_);
+  inlet.push(std::move(batch));
+}
+
+std::optional<int64_t> PartitionReader::uncommitted() const {
+  const std::optional<int64_t> delivered = tracker_.position();
+  return delivered == committed_ ? std::nullopt : delivered;
+}
+
+}  // namespace weir::connectors::kafka

@@ -1,0 +1,127 @@
+#include "config/component.hpp"
+#include "config/registry.hpp"
+#include "connectors/kafka/address.hpp"
+#include "connectors/kafka/cluster.hpp"
+#include "connectors/kafka/topic_reader.hpp"
+
+namespace weir::connectors::kafka {
+namespace {
+
+using clients::kafka::Client;
+using clients::kafka::Consumer;
+
+/// A place in every partition, as `Consumer::offsets_at` takes it.
+struct Moment {
+  int64_t time = Consumer::beginning;
+};
+
+}  // namespace
+}  // namespace weir::connectors::kafka
+
+template <>
+struct weir::config::OptionType<weir::connectors::kafka::Moment> {
+  static Shape shape() { return {"text"}; }
+  static Status parse(const Node& node, Scope& /*scope*/, connectors::kafka::Moment& target) {
+    using clients::kafka::Consumer;
+    if (node.text == "beginning" || node.text == "end") {
+      target.time = node.text == "end" ? Consumer::end : Consumer::beginning;
+    } else if (const auto ago = parse_duration(node.text)) {
+      target.time = std::max<int64_t>(Clock::system().epoch_ms() - to_milliseconds(*ago), 0);
+    } else {
+      return node.error(
+          "expected beginning, end, a time such as 2026-01-31T08:00:00Z, or how long ago, such as 15m");
+    }
+    return {};
+  }
+};
+
+namespace weir::connectors::kafka {
+namespace {
+
+class KafkaSourceSpec final : public config::SourceSpec {
+ public:
+  void declare(config::Options& options) override {
+    options.add("group", group_,
+                "The consumer group, by default the pipeline's name. Instances in one group share the partitions.");
+    options.add("commit", commit_,
+                "Whether to commit what has been delivered: by default in a pipeline, and not in `weir map`. "
+                "Otherwise weir joins no group and reads every partition, from the offsets of `group` if given.");
+    options.add("start", start_,
+                "Where to start in a partition that the group has no offset for: `beginning` (the default), "
+                "`end`, an ISO 8601 time, or how long ago, such as `15m`.");
+    options.add("until", until_, "Makes the read finite: it stops at the present `end`, or at a time as for `start`.");
+    format_options_.declare(options);
+    options.add("commit_interval", commit_interval_, "How often offsets are committed.");
+    cluster_.declare(options);
+  }
+
+  Status prepare() override {
+    topics_ = WEIR_TRY(topics_in(url));
+    if (topics_.empty()) return url.node.error("the URL names no topic; write kafka://{}/topic", url.hosts);
+    format_ = WEIR_TRY(format_options_.make(url.node));
+    settings_ = WEIR_TRY(cluster_.settings(url, {
+        {"enable.auto.commit", "false"},
+        {"enable.auto.offset.store", "false"},
+        {"auto.offset.reset", "error"},
+        {"enable.partition.eof", "true"},
+        {"isolation.level", "read_committed"},
+        {"check.crcs", "true"},
+        {"queued.max.messages.kbytes", "4096"},
+        {"queued.min.messages", "20000"},
+        {"fetch.queue.backoff.ms", "2"},  // the default of a second starves a quick reader
+        {"fetch.wait.max.ms", "100"},
+        {"fetch.error.backoff.ms", "100"},
+        {"topic.metadata.refresh.interval.ms", "30000"},
+    }));
+    // Under the newer protocol these are the broker's to choose.
+    auto& properties = settings_.properties;
+    if (properties.try_emplace("group.protocol", "classic").first->second == "classic") {
+      properties.try_emplace("partition.assignment.strategy", "cooperative-sticky");
+      properties.try_emplace("session.timeout.ms", "10000");
+      properties.try_emplace("heartbeat.interval.ms", "1000");
+    }
+    return {};
+  }
+
+  bool bounded() const override { return until_.has_value(); }
+
+  bool reads(std::string_view address) const override { return covers(address, url.hosts, topics_); }
+
+  Result<std::unique_ptr<Source>> open(const Context& context) const override {
+    const bool commits = commit_.value_or(!context.pipeline.empty());
+    Reading reading{.topics = topics_,
+                    .group = group_.empty() && commits ? context.pipeline : group_,
+                    .commits = commits,
+                    .commit_interval = commit_interval_,
+                    .start = start_.time,
+                    .until = until_.transform([](Moment moment) { return moment.time; }),
+                    .format = format_};
+    if (commits && reading.group.empty()) return url.node.error("to commit offsets, name a \"group\"");
+    clients::kafka::Settings settings = settings_;
+    // librdkafka assigns partitions only if it has a group's name. This one is never joined or committed to.
+    settings.properties["group.id"] = reading.group.empty() ? "weir-no-group" : reading.group;
+    auto client = WEIR_TRY(Client::open(RD_KAFKA_CONSUMER, std::move(settings)));
+    return std::make_unique<TopicReader>(std::move(reading), std::move(client), context.clock);
+  }
+
+ private:
+  std::string group_;
+  std::optional<bool> commit_;
+  Moment start_;
+  std::optional<Moment> until_;
+  formats::MessageFormatOptions format_options_;
+  Duration commit_interval_ = std::chrono::seconds(1);
+  Cluster cluster_;
+
+  std::vector<std::string> topics_;
+  std::shared_ptr<const formats::MessageFormat> format_;
+  clients::kafka::Settings settings_;
+};
+
+const bool registered = config::Registry<config::SourceSpec>::add<KafkaSourceSpec>(
+    {"kafka"},
+    "Reads Kafka topics, `kafka://host:port[,host:port]/topic[,topic]`, as a member of a consumer group. "
+    "`$meta` has `topic`, `partition`, `offset` and `timestamp`.");
+
+}  // namespace
+}  // namespace weir::connectors::kafka
