@@ -43,6 +43,12 @@ class SourceSpec : public EndpointSpec {
   /// Whether writing to `address` (see `SinkSpec::address`) would change what this source reads.
   virtual bool reads(std::string_view address) const { return address == url.shown; }
 
+  /// Parses the bytes of one record that this source refused, for the replay of its dead letter.
+  virtual Result<Value> parse_again(std::string_view /*bytes*/, Arena& /*arena*/) const {
+    return bad_record(
+        "it cannot be parsed apart from the rest of its input; mend the input and run it again");
+  }
+
   /// Must not wait for a store: connect in `run`. A missing file or a port in use is an error here.
   virtual Result<std::unique_ptr<Source>> open(const Context& context) const = 0;
 };

@@ -37,6 +37,8 @@ class Expression {
   /// output.
   Result<std::optional<std::string_view>> text(const Row& row, Arena& scratch) const;
 
+  /// Whether it uses any variable of the row, beside the body.
+  bool reads_envelope() const { return uses_variables_; }
   const std::string& source() const { return source_; }
 
  private:

@@ -22,6 +22,12 @@ Batch Batch::split(std::vector<Row> some) {
   return part;
 }
 
+void Batch::release_memory() {
+  rows = std::vector<Row>();
+  storage_ = own_ = std::make_shared<Storage>();
+  arena_ = &own_->arena;
+}
+
 size_t Batch::bytes() const {
   return own_->input.capacity() + own_->arena.size() + own_->owned_bytes + (rows.capacity() * sizeof(Row));
 }

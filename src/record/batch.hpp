@@ -65,6 +65,9 @@ class Batch {
   /// A batch for some of this one's rows. It shares their memory and the lane, but not the acknowledgement.
   Batch split(std::vector<Row> some);
 
+  /// Frees the rows and all that they point to. The lane and the acknowledgement stay.
+  void release_memory();
+
   /// How many records were made for this batch, or for the one that it was split from.
   uint32_t records() const { return records_; }
   /// The memory that the batch holds.

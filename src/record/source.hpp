@@ -16,6 +16,9 @@ class Inlet {
   /// Says that the source is listening, subscribed or otherwise able to take records.
   virtual void ready() = 0;
 
+  /// False once the pipeline has failed or been abandoned. A source that reads on through a drain must ask.
+  virtual bool is_running() const { return true; }
+
   /// Back-pressure: ask before reading more. Waits up to `timeout`, or until the source is told to stop.
   virtual bool wait_for_room(Duration timeout) = 0;
 

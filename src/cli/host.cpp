@@ -1,0 +1,44 @@
+#include "cli/host.hpp"
+
+#include "pipeline/store_services.hpp"
+
+namespace weir::cli {
+
+void declare_state(Arguments& arguments, std::string& location) {
+  arguments.add("--state LOCATION", location,
+                "The state store: a SQLite file or a postgres:// URL. The default is $WEIR_STATE, or else "
+                "$XDG_STATE_HOME/weir/state.db.");
+}
+
+bool names_a_file(const std::string& argument) {
+  std::error_code ignored;
+  return argument.ends_with(".yaml") || argument.ends_with(".yml") ||
+         std::filesystem::is_regular_file(argument, ignored);
+}
+
+void HostArguments::declare(Arguments& arguments) {
+  declare_state(arguments, state);
+  arguments.add("-L,--library-path FOLDER", library_paths, "Also look for jq modules here.");
+  arguments.add("--threads N", threads, "Worker threads. The default is one for each core.");
+  arguments.add("--drain-timeout DURATION", drain_timeout,
+                "How long records in flight may take after TERM or INT. The default is 25s.");
+  arguments.add("--json", json, "Print the summary as JSON.");
+}
+
+Result<std::unique_ptr<Host>> Host::make(const HostArguments& arguments) {
+  constexpr size_t most_threads = 1024;
+  if (arguments.threads == 0 || arguments.threads > most_threads) {
+    return config_error("--threads must be from 1 to {}", most_threads);
+  }
+  const Result<Duration> timeout = parse_duration(arguments.drain_timeout);
+  if (!timeout) return within("--drain-timeout", timeout.error());
+  return std::make_unique<Host>(WEIR_TRY(state::Store::open(arguments.state)), arguments.threads, *timeout);
+}
+
+Host::Host(std::unique_ptr<state::Store> opened, size_t threads, Duration timeout)
+    : drain_timeout(timeout),
+      store(std::move(opened)),
+      workers(threads),
+      services(pipeline::services_on(*store, workers, metrics)) {}
+
+}  // namespace weir::cli

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "cli/signals.hpp"
+#include "pipeline/services.hpp"
+#include "state/store.hpp"
+
+namespace weir::cli {
+
+/// Declares `--state`.
+void declare_state(Arguments& arguments, std::string& location);
+
+/// Whether an argument that can be a pipeline's name or its file is the file.
+bool names_a_file(const std::string& argument);
+
+/// The arguments of every command that runs users' pipelines.
+struct HostArguments {
+  std::string state;
+  std::vector<std::string> library_paths;
+  size_t threads = pipeline::usable_cores();
+  std::string drain_timeout = "25s";
+  bool json = false;
+
+  void declare(Arguments& arguments);
+  config::Scope scope() const { return {{.library_paths = library_paths}}; }
+};
+
+/// What a process needs in order to run pipelines. Make it before any thread starts.
+struct Host {
+  static Result<std::unique_ptr<Host>> make(const HostArguments& arguments);
+  Host(std::unique_ptr<state::Store> opened, size_t threads, Duration timeout);
+
+  Duration drain_timeout;
+  Signals signals;
+  std::unique_ptr<state::Store> store;
+  metrics::Registry metrics;
+  pipeline::Workers workers;
+  pipeline::Services services;
+};
+
+}  // namespace weir::cli

@@ -1,0 +1,108 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <map>
+
+#include "base/log.hpp"
+#include "base/secret.hpp"
+#include "cli/command.hpp"
+
+namespace weir::cli {
+namespace {
+
+void bind(CLI::App& app, const Argument& argument) {
+  const std::string description(argument.description);
+  CLI::Option* option = std::visit(
+      [&]<class T>(T* target) {
+        if constexpr (std::is_same_v<T, bool>) {
+          return app.add_flag(argument.names, *target, description);
+        } else {
+          return app.add_option(argument.names, *target, description)->type_name(argument.value_name);
+        }
+      },
+      argument.target);
+  option->required(argument.is_required);
+  if (!argument.is_positional()) option->allow_extra_args(false);
+}
+
+// Makes the subcommand for "run", or the two for "dead-letters list".
+CLI::App& add_subcommand(CLI::App& root, const Commands::Entry& entry) {
+  CLI::App* app = &root;
+  const auto words = split(entry.names.front(), ' ');
+  if (words.size() == 2) {
+    const std::string group(words.front());
+    app = root.get_subcommand_no_throw(group);
+    if (app == nullptr) app = root.add_subcommand(group)->require_subcommand(1);
+    app->description(fmt::format("{}{}{}", app->get_description(),
+                                 app->get_description().empty() ? "" : " | ", words.back()));
+  }
+  return *app->add_subcommand(std::string(words.back()), std::string(entry.summary));
+}
+
+Exit report(const Error& error) {
+  fmt::print(stderr, "{}\n", printable(redact(error.message)));
+  return exit_for(error);
+}
+
+Exit report_usage(const CLI::App& app, const CLI::ParseError& error, std::span<char*> words) {
+  if (error.get_exit_code() == 0) return static_cast<Exit>(app.exit(error));
+  if (words.size() == 1) {
+    fmt::print(stderr, "{}", app.help());
+    return Exit::bad_usage;
+  }
+  if (!app.get_subcommands().empty() || *words[1] == '-') {
+    return report(config_error("{}; see --help", error.what()).error());
+  }
+  std::vector<std::string> known;
+  for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
+  const std::string hint = suggestion(words[1], known);
+  return report(
+      config_error("unknown command \"{}\"{}", words[1], hint.empty() ? "; see weir --help" : hint).error());
+}
+
+Exit run(std::span<char*> words) {
+  CLI::App app("weir runs event pipelines, and lets you test them in production.", "weir");
+  app.set_version_flag("--version", "weir " WEIR_VERSION);
+  app.require_subcommand(1);
+  app.fallthrough();
+  const std::map<std::string, log::Level> levels{{"debug", log::Level::debug},
+                                                 {"info", log::Level::info},
+                                                 {"warning", log::Level::warning},
+                                                 {"error", log::Level::error}};
+  std::string level = "info";
+  app.add_option("--log-level", level, "The least serious lines to log.")->check(CLI::IsMember(levels));
+
+  std::ranges::sort(Commands::entries(), {}, &Commands::Entry::names);
+  std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
+  for (const Commands::Entry& entry : Commands::entries()) {
+    const auto& [subcommand, command] = commands.emplace_back(&add_subcommand(app, entry), entry.make());
+    Arguments arguments;
+    command->declare(arguments);
+    for (const Argument& argument : arguments.all()) bind(*subcommand, argument);
+  }
+  try {
+    app.parse(static_cast<int>(words.size()), words.data());
+  } catch (const CLI::ParseError& error) {
+    return report_usage(app, error, words);
+  }
+  log::set_level(levels.at(level));
+
+  const auto chosen =
+      std::ranges::find_if(commands, [](const auto& command) { return command.first->parsed(); });
+  const Result<Exit> status = chosen->second->run();
+  return status ? *status : report(status.error());
+}
+
+}  // namespace
+}  // namespace weir::cli
+
+int main(int count, char** words) {
+  // Writes to a closed pipe or past the file size limit then fail with an error that can be reported.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return static_cast<int>(weir::cli::run({words, static_cast<size_t>(count)}));
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return static_cast<int>(weir::cli::Exit::could_not_finish);
+  }
+}

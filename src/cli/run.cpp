@@ -1,0 +1,40 @@
+#include "cli/host.hpp"
+#include "cli/run_report.hpp"
+#include "cli/supervisor.hpp"
+#include "state/lease.hpp"
+
+namespace weir::cli {
+namespace {
+
+class RunCommand final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.add("FILE", files_, "Pipeline files.").required();
+    host_.declare(arguments);
+  }
+
+  Result<Exit> run() override {
+    const Instant started = Clock::system().now();
+    const auto host = WEIR_TRY(Host::make(host_));
+    const auto load = [this] { return pipeline::load_workflow(files_, host_.scope()); };
+    const pipeline::Definitions definitions = WEIR_TRY(load());
+
+    Supervisor supervisor(host->signals, host->services, host->drain_timeout, load);
+    state::ProcessInfo info{.command = "run"};
+    for (const auto& definition : definitions) info.pipelines.push_back(definition->name);
+    const state::ProcessLease lease(*host->store, std::move(info), host->metrics);
+
+    const pipeline::Workflow& workflow = supervisor.run(definitions);
+    return report_run(workflow, host->metrics.snapshot(), Clock::system().now() - started, host_.json);
+  }
+
+ private:
+  std::vector<std::string> files_;
+  HostArguments host_;
+};
+
+const bool registered =
+    Commands::add<RunCommand>({"run"}, "Run pipelines until their sources end or a signal comes.");
+
+}  // namespace
+}  // namespace weir::cli

@@ -1,0 +1,166 @@
+#include "pipeline/dead_letter.hpp"
+
+#include <fmt/chrono.h>
+
+#include <charconv>
+
+#include "base/base64.hpp"
+#include "record/edit.hpp"
+#include "record/json_reader.hpp"
+#include "record/json_writer.hpp"
+#include "record/keep.hpp"
+
+namespace weir::pipeline {
+namespace {
+
+constexpr std::string_view base64_suffix = "_base64";
+constexpr size_t longest_reason = 4096;
+
+class LetterWriter {
+ public:
+  explicit LetterWriter(Arena& arena) : arena_(arena), object_(arena, 20) {}
+
+  void set(std::string_view name, Value value) { object_.set(name, value); }
+  void text(std::string_view name, std::string_view text) {
+    set(name, Value::string(arena_.copy(is_utf8(text) ? text : printable(text))));
+  }
+  // Under `name` if it is text or missing, and otherwise under `name`_base64.
+  void bytes(std::string_view name, std::optional<std::string_view> bytes) {
+    if (!bytes) {
+      set(name, Value::null());
+    } else if (is_utf8(*bytes)) {
+      text(name, *bytes);
+    } else {
+      text(arena_.copy(std::string(name).append(base64_suffix)), base64_encode(*bytes));
+    }
+  }
+  Value finish() const { return object_.finish(); }
+
+ private:
+  Arena& arena_;
+  ObjectBuilder object_;
+};
+
+void write_body(const Refusal& refusal, LetterWriter& letter, Arena& arena) {
+  const Row& row = refusal.row;
+  const bool binary = row.body.form() == Value::Form::bytes;
+  if (binary || (refusal.component == source_name && !row.record->bytes.empty())) {
+    letter.bytes("body", binary ? row.body.raw() : row.record->bytes);
+    letter.text("body_format", "raw");
+  } else if (row.body.present()) {
+    Buffer json;
+    write_json(row.body, json, arena);
+    letter.text("body", json.view());
+    letter.text("body_format", "json");
+  } else {
+    letter.set("body", Value::null());
+  }
+}
+
+void write_envelope(const Envelope& envelope, LetterWriter& letter, Arena& arena) {
+  letter.bytes("key", envelope.key);
+  ArrayBuilder headers(arena, envelope.headers.size());
+  for (const Header& header : envelope.headers) {
+    LetterWriter pair(arena);
+    pair.bytes("name", header.name);
+    pair.bytes("value", header.value);
+    headers.add(pair.finish());
+  }
+  letter.set("headers", headers.finish());
+  if (envelope.variables.present()) letter.set("variables", make_constant(envelope.variables, arena));
+  if (envelope.operation == Operation::erase) letter.text("operation", "delete");
+  if (envelope.version)
+    letter.text("version", fmt::format("{}.{}", envelope.version->major, envelope.version->minor));
+  if (envelope.event_time_ms) letter.set("timestamp", Value::integer(*envelope.event_time_ms));
+}
+
+Value member(Value object, std::string_view name, Kind kind, Arena& arena) {
+  const Value value = object.is(Kind::object) ? object.get(name, arena) : Value();
+  return value.is(kind) ? value : Value();
+}
+
+std::optional<int64_t> read_integer(Value object, std::string_view name, Arena& arena) {
+  const Value number = member(object, name, Kind::number, arena).parsed_number();
+  return number.form() == Value::Form::integer ? std::optional(number.as_integer()) : std::nullopt;
+}
+
+Result<std::optional<std::string_view>> read_bytes(Value object, std::string_view name, Arena& arena) {
+  if (const Value text = member(object, name, Kind::string, arena); text.present()) return text.text(arena);
+  const Value encoded = member(object, std::string(name).append(base64_suffix), Kind::string, arena);
+  if (!encoded.present()) return std::nullopt;
+  const auto bytes = base64_decode(encoded.text(arena));
+  if (!bytes) return bad_record("the dead letter's {}{} is not base64", name, base64_suffix);
+  return arena.copy(*bytes);
+}
+
+std::optional<Version> read_version(std::string_view text) {
+  const auto parts = split(text, '.');
+  if (parts.size() != 2) return std::nullopt;
+  Version version;
+  std::from_chars(parts[0].begin(), parts[0].end(), version.major);
+  std::from_chars(parts[1].begin(), parts[1].end(), version.minor);
+  return version;
+}
+
+Result<Envelope> read_envelope(Value letter, Arena& arena) {
+  std::vector<Header> headers;
+  if (const Value list = member(letter, "headers", Kind::array, arena); list.present()) {
+    for (const Value pair : list.elements(arena)) {
+      const std::string_view name = WEIR_TRY(read_bytes(pair, "name", arena)).value_or("");
+      headers.push_back({name, WEIR_TRY(read_bytes(pair, "value", arena))});
+    }
+  }
+  const auto key = WEIR_TRY(read_bytes(letter, "key", arena));
+  return Envelope{.key = key,
+                  .headers = arena.copy<Header>(headers),
+                  .variables = member(letter, "variables", Kind::object, arena),
+                  .operation = dead_letter_field(letter, "operation", arena) == "delete" ? Operation::erase
+                                                                                         : Operation::upsert,
+                  .version = read_version(dead_letter_field(letter, "version", arena)),
+                  .event_time_ms = read_integer(letter, "timestamp", arena)};
+}
+
+}  // namespace
+
+Value make_dead_letter(const Refusal& refusal, const Definition& pipeline, const Lane& lane, int64_t epoch_ms,
+                       Arena& arena) {
+  const Record& record = *refusal.row.record;
+  const std::chrono::sys_time<std::chrono::milliseconds> time{std::chrono::milliseconds(epoch_ms)};
+  LetterWriter letter(arena);
+  letter.text("time", fmt::format("{:%FT%T}Z", time));
+  letter.text("pipeline", pipeline.name);
+  letter.text("lane", lane.kind());
+  if (!lane.is_production()) letter.text("run", lane.run());
+  letter.text("component", refusal.component);
+  if (!refusal.code.empty()) letter.text("code", refusal.code);
+  letter.text("reason", abbreviate(redact(refusal.reason), longest_reason));
+  letter.text("origin", record.origin->name);
+  letter.set("position", Value::integer(record.position));
+  letter.text("position_name", record.origin->position_name);
+  write_body(refusal, letter, arena);
+  write_envelope(*refusal.row.envelope, letter, arena);
+  if (record.origin->details.present()) letter.set("meta", make_constant(record.origin->details, arena));
+  if (!pipeline.file.empty()) letter.text("pipeline_file", pipeline.file.string());
+  return letter.finish();
+}
+
+std::string_view dead_letter_field(Value letter, std::string_view name, Arena& arena) {
+  const Value text = member(letter, name, Kind::string, arena);
+  return text.present() ? text.text(arena) : std::string_view();
+}
+
+Result<Row> restore_dead_letter(Value letter, Batch& batch) {
+  Arena& arena = batch.arena();
+  const auto bytes = WEIR_TRY(read_bytes(letter, "body", arena));
+  Value body = bytes ? Value::bytes(*bytes).stable() : Value();
+  if (bytes && dead_letter_field(letter, "body_format", arena) == "json")
+    body = WEIR_TRY(parse_json(*bytes, arena));
+  const Origin* origin = arena.make(Origin{dead_letter_field(letter, "origin", arena),
+                                           dead_letter_field(letter, "position_name", arena),
+                                           member(letter, "meta", Kind::object, arena)});
+  const Envelope* envelope = arena.make(WEIR_TRY(read_envelope(letter, arena)));
+  return batch.make_row(body, bytes.value_or(""), origin, read_integer(letter, "position", arena).value_or(0),
+                        envelope);
+}
+
+}  // namespace weir::pipeline

@@ -1,0 +1,146 @@
+#include "pipeline/replay.hpp"
+
+#include <algorithm>
+
+#include "pipeline/channel.hpp"
+#include "pipeline/dead_letter.hpp"
+
+namespace weir::pipeline {
+namespace {
+
+using SourcePointer = std::shared_ptr<const config::SourceSpec>;
+
+// Has the workers turn the letters that a source reads back into rows.
+class Restorer final : public Source, private Inlet {
+ public:
+  Restorer(std::unique_ptr<Source> letters, std::function<void(Batch&)> restore)
+      : letters_(std::move(letters)), restore_(std::move(restore)) {}
+
+  Status run(Inlet& inlet, const std::stop_token& stop) override {
+    inlet_ = &inlet;
+    return letters_->run(*this, stop);
+  }
+  Status close(const std::stop_token& deadline) override { return letters_->close(deadline); }
+
+ private:
+  void push(Batch batch) override {
+    batch.decode = [this, parse = std::move(batch.decode)](Batch& letters) {
+      if (parse) parse(letters);
+      restore_(letters);
+    };
+    inlet_->push(std::move(batch));
+  }
+
+  void ready() override { inlet_->ready(); }
+  bool is_running() const override { return inlet_->is_running(); }
+  bool wait_for_room(Duration timeout) override { return inlet_->wait_for_room(timeout); }
+  bool admits(const Lane& lane, size_t records) override { return inlet_->admits(lane, records); }
+  void revoke(std::string_view origin) override { inlet_->revoke(origin); }
+  void report(const Error& error) override { inlet_->report(error); }
+  void set_progress(uint64_t done, uint64_t total) override { inlet_->set_progress(done, total); }
+  void set_lag(int64_t records) override { inlet_->set_lag(records); }
+
+  std::unique_ptr<Source> letters_;
+  std::function<void(Batch&)> restore_;
+  Inlet* inlet_ = nullptr;
+};
+
+class ReplaySpec final : public config::SourceSpec {
+ public:
+  ReplaySpec(const Definition& original, std::string component, SourcePointer letters)
+      : pipeline_(original.name),
+        component_(std::move(component)),
+        original_(original.source.spec),
+        letters_(std::move(letters)) {}
+
+  bool bounded() const override { return true; }
+  Result<std::unique_ptr<Source>> open(const Context& context) const override {
+    return std::make_unique<Restorer>(WEIR_TRY(letters_->open(context)),
+                                      std::bind_front(&ReplaySpec::restore, this));
+  }
+
+ private:
+  bool is_mine(Value letter, Batch& batch) const {
+    const auto field = [&](std::string_view name) { return dead_letter_field(letter, name, batch.arena()); };
+    return field("pipeline") == pipeline_ && field("component") == component_ &&
+           field("lane") == batch.lane.kind() && field("run") == batch.lane.run();
+  }
+
+  void restore(Batch& batch) const {
+    for (const Row& letter : std::exchange(batch.rows, {})) {
+      if (!is_mine(letter.body, batch)) continue;
+      Result<Row> row = restore_dead_letter(letter.body, batch);
+      if (!row) {
+        batch.refuse(letter, row.error().message);
+        continue;
+      }
+      const bool unparsed = component_ == source_name && row->body.present();
+      const Result<Value> body =
+          unparsed ? original_->parse_again(row->record->bytes, batch.arena()) : row->body;
+      if (body) {
+        batch.rows.push_back({*body, row->record, row->envelope});
+      } else {
+        batch.refuse(*row, body.error().message);
+      }
+    }
+  }
+
+  std::string pipeline_;
+  std::string component_;
+  SourcePointer original_;
+  SourcePointer letters_;
+};
+
+}  // namespace
+
+std::vector<std::string> components_of(const Definition& pipeline) {
+  std::vector<std::string> names{std::string(source_name)};
+  for (const config::StepEntry& step : pipeline.steps) names.push_back(step.name);
+  names.emplace_back(router_name);
+  for (const config::SinkEndpoint& sink : pipeline.sinks) names.push_back(sink.name);
+  return names;
+}
+
+Result<Definitions> with_channel_readers(const std::shared_ptr<const Definition>& replay,
+                                         const Definitions& others) {
+  Definitions workflow{replay};
+  for (size_t i = 0; i < workflow.size(); ++i) {
+    for (const config::SinkSpec* sink : workflow[i]->outputs()) {
+      const auto reader = std::ranges::find(others, sink->url.shown,
+                                            [](const auto& other) { return other->source.spec->url.shown; });
+      if (sink->url.scheme != "channel" || reader == others.end()) continue;
+      if (std::ranges::contains(workflow, (*reader)->name, &Definition::name)) continue;
+      auto copy = std::make_shared<Definition>(**reader);
+      copy->publishing = Publishing::as_it_goes;
+      workflow.push_back(std::move(copy));
+    }
+  }
+  WEIR_TRY(connect_channels(workflow));
+  return workflow;
+}
+
+Result<Definition> replay_definition(const Definition& original, const std::string& component,
+                                     SourcePointer letters) {
+  if (!std::ranges::contains(components_of(original), component)) {
+    return config_error(
+        "{} has no step or sink named \"{}\" any more; give one that name to replay its dead letters",
+        original.file.string(), component);
+  }
+  Definition replay = original;
+  replay.source.spec = std::make_shared<ReplaySpec>(original, component, std::move(letters));
+  replay.publishing = Publishing::as_it_goes;
+  replay.stops_when_failing = false;  // a letter that fails again only takes its own place
+  replay.dead_letters.reset();
+  if (component != source_name) {
+    replay.steps.erase(replay.steps.begin(),
+                       std::ranges::find(replay.steps, component, &config::StepEntry::name));
+  }
+  if (const auto sink = std::ranges::find(original.sinks, component, &config::SinkEndpoint::name);
+      sink != original.sinks.end()) {
+    replay.sinks = {*sink};
+    replay.unmatched_are_filtered = true;  // the other sinks had their turn
+  }
+  return replay;
+}
+
+}  // namespace weir::pipeline

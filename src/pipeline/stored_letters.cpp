@@ -1,0 +1,98 @@
+#include <mutex>
+
+#include "pipeline/replay.hpp"
+#include "record/json_reader.hpp"
+
+namespace weir::pipeline {
+namespace {
+
+class StoredLetters final : public Source {
+ public:
+  StoredLetters(state::Store& store, state::DeadLetterQuery query)
+      : store_(store), query_(std::move(query)) {}
+
+  Status run(Inlet& inlet, const std::stop_token& stop) override {
+    inlet.ready();
+    while (!stop.stop_requested()) {
+      WEIR_TRY(remove_settled());
+      if (!inlet.wait_for_room(std::chrono::seconds(1))) continue;
+      const auto page = WEIR_TRY(state::find_dead_letters(store_, query_));
+      if (page.empty()) break;
+      for (std::span rest = page; !rest.empty();) rest = rest.subspan(WEIR_TRY(push_one_lane(rest, inlet)));
+      query_.after_id = page.back().id;
+    }
+    return {};
+  }
+
+  Status close(const std::stop_token&) override { return remove_settled(); }
+
+ private:
+  // Pushes the leading letters that share a lane, and returns how many those are. If their run is no longer
+  // open they are discarded unsettled, and so stay in the store.
+  Result<size_t> push_one_lane(std::span<const state::StoredDeadLetter> letters, Inlet& inlet) {
+    Batch batch;
+    const std::string& run = letters.front().run;
+    if (!run.empty()) batch.lane = Lane::test(run);
+    const Origin* origin = batch.add_origin({store_.name(), "letter"});
+    std::vector<int64_t> ids;
+    for (const state::StoredDeadLetter& stored : letters) {
+      if (stored.run != run) break;
+      const Value letter = WEIR_TRY(parse_stored(stored, batch.arena()));
+      batch.rows.push_back(batch.make_row(letter, {}, origin, stored.id));
+      ids.push_back(stored.id);
+    }
+    const size_t count = ids.size();
+    batch.ack = Ack([this, ids = std::move(ids)](const Outcome& outcome) {
+      const std::scoped_lock lock(mutex_);
+      if (outcome.settled) settled_.append_range(ids);
+    });
+    inlet.push(std::move(batch));
+    return count;
+  }
+
+  Result<Value> parse_stored(const state::StoredDeadLetter& stored, Arena& arena) const {
+    const Result<Value> letter = parse_json(stored.document, arena);
+    if (letter && letter->is(Kind::object)) return letter;
+    return fatal("dead letter {} in {} cannot be read: {}", stored.id, store_.name(),
+                 letter ? "it is not an object" : letter.error().message);
+  }
+
+  Status remove_settled() {
+    std::unique_lock lock(mutex_);
+    const std::vector<int64_t> ids = settled_;
+    lock.unlock();
+    if (ids.empty()) return {};
+    WEIR_TRY(state::remove_dead_letters(store_, ids));
+    lock.lock();
+    settled_.erase(settled_.begin(), settled_.begin() + std::ssize(ids));
+    return {};
+  }
+
+  state::Store& store_;
+  state::DeadLetterQuery query_;
+  std::mutex mutex_;
+  std::vector<int64_t> settled_;
+};
+
+class StoredLettersSpec final : public config::SourceSpec {
+ public:
+  StoredLettersSpec(state::Store& store, state::DeadLetterQuery query)
+      : store_(store), query_(std::move(query)) {}
+
+  bool bounded() const override { return true; }
+  Result<std::unique_ptr<Source>> open(const Context&) const override {
+    return std::make_unique<StoredLetters>(store_, query_);
+  }
+
+ private:
+  state::Store& store_;
+  state::DeadLetterQuery query_;
+};
+
+}  // namespace
+
+std::shared_ptr<const config::SourceSpec> stored_letters(state::Store& store, state::DeadLetterQuery query) {
+  return std::make_shared<StoredLettersSpec>(store, std::move(query));
+}
+
+}  // namespace weir::pipeline
