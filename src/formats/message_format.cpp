@@ -56,14 +56,16 @@ class RawMessages final : public MessageFormat {
 
 }  // namespace
 
+std::shared_ptr<const MessageFormat> json_messages() { return std::make_shared<JsonMessages>(); }
+std::shared_ptr<const MessageFormat> raw_messages() { return std::make_shared<RawMessages>(); }
+
 void MessageFormatOptions::declare(config::Options& options) {
   options.add("format", name_, "How each body is written. `raw` leaves its bytes alone.")
       .one_of({"json", "raw"});
 }
 
 Result<std::shared_ptr<const MessageFormat>> MessageFormatOptions::make(const config::Node&) const {
-  if (name_ == "raw") return std::make_shared<RawMessages>();
-  return std::make_shared<JsonMessages>();
+  return name_ == "raw" ? raw_messages() : json_messages();
 }
 
 }  // namespace weir::formats

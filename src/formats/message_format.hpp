@@ -24,6 +24,10 @@ class MessageFormat {
   virtual std::string_view content_type() const = 0;
 };
 
+std::shared_ptr<const MessageFormat> json_messages();
+/// A body is a string, or binary if it is not UTF-8. Anything else is written as JSON.
+std::shared_ptr<const MessageFormat> raw_messages();
+
 /// The `format` option of a connector that carries messages, with the options of the formats.
 class MessageFormatOptions {
  public:

@@ -1,0 +1,57 @@
+#include <algorithm>
+
+#include "config/component.hpp"
+#include "config/registry.hpp"
+#include "connectors/file/local_store.hpp"
+#include "connectors/objects/object_source.hpp"
+
+namespace weir::connectors {
+namespace {
+
+class FileSourceSpec final : public config::SourceSpec {
+ public:
+  void declare(config::Options& options) override {
+    format_.declare_reading(options);
+    options.add("follow", follow_,
+                "Keeps reading as files grow, through rotation, and resumes after a restart where it was. "
+                "For standard input it only makes the run endless.");
+  }
+
+  Status prepare() override { return format_.check(url.node); }
+
+  bool bounded() const override { return !follow_; }
+
+  bool reads(std::string_view address) const override {
+    if (!address.starts_with('/')) return false;
+    const std::optional<FileIdentity> output = FileIdentity::of(std::string(address));
+    if (url.path == standard_stream) return output && output == FileIdentity::of("/dev/stdin");
+
+    const Selection written = local_selection(url);
+    const std::string folder = (std::filesystem::path(resolved_path(written.folder())) / "").string();
+    const Selection resolved(folder, written.is_glob() ? written.name().substr(written.folder().size()) : "");
+    if (address.ends_with('/') ? resolved.reaches(address) : resolved.covers(address)) return true;
+
+    // A link can give an input any other name.
+    const auto inputs = written.find(*local_store(format_), {});
+    return output && inputs && std::ranges::any_of(*inputs, [&](const Object& input) {
+             return FileIdentity::of(input.name) == output;
+           });
+  }
+
+  Result<std::unique_ptr<Source>> open(const Context& /*context*/) const override {
+    std::shared_ptr<ObjectStore> store = local_store(format_);
+    Selection selection = local_selection(url);
+    WEIR_TRY(find_some(selection, *store, {}));
+    return read_objects(std::move(store), std::move(selection), format_);
+  }
+
+ private:
+  formats::FileFormatOptions format_;
+  bool follow_ = false;
+};
+
+const bool registered = config::Registry<config::SourceSpec>::add<FileSourceSpec>(
+    {"file"}, "Reads a file, every file under a folder, the files that a glob matches, or standard input (`-`).");
+
+}  // namespace
+}  // namespace weir::connectors

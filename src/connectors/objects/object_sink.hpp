@@ -1,0 +1,32 @@
+#pragma once
+
+#include "config/component.hpp"
+#include "connectors/objects/object_store.hpp"
+#include "formats/file_format.hpp"
+
+namespace weir::connectors {
+
+/// A sink that writes one object, or many under a folder.
+class ObjectSinkSpec : public config::SinkSpec {
+ public:
+  ObjectSinkSpec() { limits.batch_size = 100'000; }
+
+  void declare(config::Options& options) override;
+  Status prepare() override;
+
+ protected:
+  /// `name` is a folder if it is empty or ends with a slash. Given `path`, it is one in any case.
+  Result<std::unique_ptr<Sink>> open_at(std::shared_ptr<ObjectStore> store, std::string name,
+                                        const Context& context) const;
+
+  const formats::FileFormatOptions& format() const { return format_; }
+  bool has_path() const { return static_cast<bool>(path_); }
+
+ private:
+  formats::FileFormatOptions format_;
+  config::Expression path_;
+  ByteSize roll_size_{size_t{128} << 20};
+  std::optional<Duration> roll_every_;
+};
+
+}  // namespace weir::connectors

@@ -1,0 +1,67 @@
+#include "formats/byte_scan.hpp"
+
+#include <algorithm>
+
+// Highway compiles this file once for each instruction set.
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2)
+#define HWY_TARGET_INCLUDE "formats/byte_scan.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace weir::formats::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Bytes = hn::CappedTag<uint8_t, 64>;
+
+size_t count(std::string_view text, char byte) {
+  const Bytes tag;
+  const auto* data = reinterpret_cast<const uint8_t*>(text.data());
+  const auto wanted = hn::Set(tag, static_cast<uint8_t>(byte));
+  size_t found = 0;
+  size_t at = 0;
+  for (; at + hn::Lanes(tag) <= text.size(); at += hn::Lanes(tag))
+    found += hn::CountTrue(tag, hn::Eq(hn::LoadU(tag, data + at), wanted));
+  return found + std::ranges::count(text.substr(at), byte);
+}
+
+void mark(std::string_view text, std::string_view bytes, uint64_t* marks) {
+  const Bytes tag;
+  const auto* data = reinterpret_cast<const uint8_t*>(text.data());
+  const auto first = hn::Set(tag, static_cast<uint8_t>(bytes[0]));
+  const auto second = hn::Set(tag, static_cast<uint8_t>(bytes[1 % bytes.size()]));
+  const auto third = hn::Set(tag, static_cast<uint8_t>(bytes[2 % bytes.size()]));
+  const auto fourth = hn::Set(tag, static_cast<uint8_t>(bytes.back()));
+  for (size_t at = 0; at < text.size(); at += 64) {
+    uint64_t word = 0;
+    for (size_t lane = 0; lane < 64; lane += hn::Lanes(tag)) {
+      const auto block = hn::LoadU(tag, data + at + lane);
+      const auto hits = hn::Or(hn::Or(hn::Eq(block, first), hn::Eq(block, second)),
+                               hn::Or(hn::Eq(block, third), hn::Eq(block, fourth)));
+      word |= hn::BitsFromMask(tag, hits) << lane;
+    }
+    marks[at / 64] = word;
+  }
+}
+
+}  // namespace
+}  // namespace weir::formats::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weir::formats {
+
+HWY_EXPORT(count);
+HWY_EXPORT(mark);
+
+size_t count_byte(std::string_view text, char byte) { return HWY_DYNAMIC_DISPATCH(count)(text, byte); }
+
+void mark_bytes(std::string_view text, std::string_view bytes, std::vector<uint64_t>& marks) {
+  marks.resize((text.size() + 63) / 64);
+  HWY_DYNAMIC_DISPATCH(mark)(text, bytes, marks.data());
+  if (const size_t used = text.size() % 64; used != 0) marks.back() &= (uint64_t{1} << used) - 1;
+}
+
+}  // namespace weir::formats
+#endif

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+// Searches in vector code that is chosen at run time.
+
+namespace weir::formats {
+
+size_t count_byte(std::string_view text, char byte);
+
+/// Sets bit `i % 64` of `marks[i / 64]` where `text[i]` is one of `bytes`, of which there are one to four.
+/// `text` must lie in a `Buffer`, whose padding is read.
+void mark_bytes(std::string_view text, std::string_view bytes, std::vector<uint64_t>& marks);
+
+/// Takes the lowest mark out of `marks`, and returns its place.
+inline unsigned take_mark(uint64_t& marks) {
+  const unsigned place = std::countr_zero(marks);
+  marks &= marks - 1;
+  return place;
+}
+
+/// The bits from each odd mark up to the next one: what lies within quotes, if the marks are quotes.
+inline uint64_t between_pairs(uint64_t marks) {
+#pragma GCC unroll 6
+  for (unsigned shift = 1; shift < 64; shift *= 2) marks ^= marks << shift;
+  return marks;
+}
+
+}  // namespace weir::formats

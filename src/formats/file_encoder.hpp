@@ -1,0 +1,31 @@
+#pragma once
+
+#include "formats/byte_stream.hpp"
+#include "record/sink.hpp"
+
+namespace weir::formats {
+
+/// Puts one file together from the messages that its encoder made.
+class FileWriter {
+ public:
+  virtual ~FileWriter() = default;
+
+  /// May refuse a message that is one row.
+  virtual Status write(std::span<Message* const> messages) = 0;
+  /// Completes the file, even if nothing was written.
+  virtual Status finish() = 0;
+};
+
+/// The writing half of a format, for one sink.
+class FileEncoder {
+ public:
+  virtual ~FileEncoder() = default;
+
+  /// As `Sink::encode`, into an empty parcel.
+  virtual void encode(std::span<const Row> rows, Batch& batch, Parcel& parcel) const = 0;
+
+  /// `existing` is what the file holds already, or null if it is new. `out` must outlive the writer.
+  virtual Result<std::unique_ptr<FileWriter>> begin(ByteSink& out, std::unique_ptr<ByteStream> existing) = 0;
+};
+
+}  // namespace weir::formats
