@@ -73,6 +73,7 @@ class Comparison:
     peers: Sequence[Contender]
     max_peak_mb: float | None
     max_seconds: float | None
+    max_p99_seconds: float | None
 
 
 class OutputsDiffer(Exception):
@@ -163,6 +164,7 @@ class Bench:
         peers: Sequence[Contender] = (),
         max_peak_mb: float | None = None,
         max_seconds: float | None = None,
+        max_p99_seconds: float | None = None,
     ) -> None:
         """Runs the contenders in turns, checks their outputs and reports. The limits are for `ours`."""
         everyone = [*ours, *peers]
@@ -181,4 +183,4 @@ class Bench:
         if len(writers) > 1:
             sums = fingerprints([contender.output for contender in writers])
             check_equal(title, list(zip((contender.name for contender in writers), sums, strict=True)))
-        self.publish(Comparison(title, records, ours, peers, max_peak_mb, max_seconds))
+        self.publish(Comparison(title, records, ours, peers, max_peak_mb, max_seconds, max_p99_seconds))

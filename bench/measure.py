@@ -18,6 +18,7 @@ class Sample:
     cpu_seconds: float
     peak_bytes: int
     records: int | None = None  # for a run of fixed length, which does as many as it can
+    p99_seconds: float | None = None  # for a run that measures each record's latency
 
 
 def run_command(

@@ -18,6 +18,7 @@ def figures(contender: Contender, records: int) -> dict[str, Any]:
         "peak_mb": max(run.peak_bytes for run in contender.samples) / 1e6,
         "per_second": contender.median(lambda run: (run.records or records) / run.seconds),
         "per_cpu_second": contender.median(lambda run: (run.records or records) / max(run.cpu_seconds, 1e-3)),
+        "p99_seconds": contender.samples[0].p99_seconds and contender.median(lambda run: run.p99_seconds),
         "output_checked": contender.output is not None,
     }
 
@@ -34,9 +35,12 @@ def verdicts(comparison: Comparison, ours: dict[str, Any]) -> list[dict[str, Any
         found.append(
             {"value": ours["peak_mb"], "unit": " MB", "target": limit, "met": ours["peak_mb"] < limit}
         )
-    if limit := comparison.max_seconds:
-        taken = ours["seconds"]
-        found.append({"value": taken * 1000, "unit": " ms", "target": limit * 1000, "met": taken < limit})
+    for limit, taken, unit in [
+        (comparison.max_seconds, ours["seconds"], " ms"),
+        (comparison.max_p99_seconds, ours["p99_seconds"], " ms at p99"),
+    ]:
+        if limit:
+            found.append({"value": taken * 1000, "unit": unit, "target": limit * 1000, "met": taken < limit})
     return found
 
 
