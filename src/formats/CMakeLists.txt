@@ -1,1 +1,1 @@
-weir_layer(LIBRARIES hwy isal zstd)
+weir_layer(LIBRARIES hwy isal zstd iconv)

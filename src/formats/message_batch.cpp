@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "record/keep.hpp"
+
 namespace weir::formats {
 
 void MessageBatch::add(std::optional<std::string_view> body, const Origin* origin, int64_t position,
@@ -32,6 +34,15 @@ Batch MessageBatch::finish() {
   batch_.decode = [format = format_](Batch& batch) { format->decode(batch); };
   bytes_ = 0;
   return std::exchange(batch_, Batch());
+}
+
+Result<Value> parse_message(std::shared_ptr<const MessageFormat> format, std::string_view body, Arena& arena) {
+  MessageBatch one(std::move(format));
+  one.add(body, one.batch().add_origin({}), 0);
+  Batch batch = one.finish();
+  batch.decode(batch);
+  if (batch.rows.empty()) return bad_record("{}", batch.refusals.at(0).reason);
+  return make_constant(batch.rows.front().body, arena);
 }
 
 }  // namespace weir::formats

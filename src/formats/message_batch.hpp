@@ -33,4 +33,7 @@ class MessageBatch {
   size_t bytes_ = 0;
 };
 
+/// One body alone, as for `SourceSpec::parse_again`. The result needs only `arena`.
+Result<Value> parse_message(std::shared_ptr<const MessageFormat> format, std::string_view body, Arena& arena);
+
 }  // namespace weir::formats
