@@ -1,0 +1,48 @@
+"""One MongoDB server that wants a password."""
+
+import contextlib
+import itertools
+
+import pymongo
+import pytest
+
+from tests.support.server_process import server_process
+from tests.support.waiting import free_port, is_listening
+
+USER = "weir"
+PASSWORD = "mongodb-test-password"
+
+
+class MongoDB:
+    def __init__(self):
+        self.port = free_port()
+        self.database = None
+        self._numbers = itertools.count(1)
+
+    def url(self, port=None, password=PASSWORD):
+        return f"mongodb://{USER}:{password}@127.0.0.1:{port or self.port}/shop"
+
+    def collection(self, **options):
+        """Creates a collection that no other test has."""
+        return self.database.create_collection(f"collection_{next(self._numbers)}", **options)
+
+
+@contextlib.contextmanager
+def running_mongodb(folder):
+    server = MongoDB()
+    (folder / "data").mkdir()
+    command = ["mongod", "--dbpath", folder / "data", "--bind_ip", "127.0.0.1", "--port", server.port]
+    command += ["--auth", "--nounixsocket", "--wiredTigerCacheSizeGB", 1]
+    with server_process(command, folder / "mongodb.log", lambda: is_listening(server.port)):
+        with pymongo.MongoClient("127.0.0.1", server.port) as first:
+            first.admin.command("createUser", "admin", pwd=PASSWORD, roles=["root"])
+        with pymongo.MongoClient("127.0.0.1", server.port, username="admin", password=PASSWORD) as client:
+            client.shop.command("createUser", USER, pwd=PASSWORD, roles=["readWrite"])
+            server.database = client.shop
+            yield server
+
+
+@pytest.fixture(scope="session")
+def mongodb(tmp_path_factory):
+    with running_mongodb(tmp_path_factory.mktemp("mongodb")) as server:
+        yield server
