@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <map>
+#include <ranges>
 
 #include "base/log.hpp"
 #include "base/secret.hpp"
@@ -8,6 +9,31 @@
 
 namespace weir::cli {
 namespace {
+
+// CLI11 gives meanings of its own to values such as "[1,2]", "{}" and "". They get past it behind this byte.
+constexpr char shield = '\x01';
+
+std::vector<std::string> shielded_in_reverse(std::span<char*> words) {
+  std::vector<std::string> result;
+  for (const std::string word : words.subspan(1) | std::views::reverse) {
+    const bool special = word.empty() || std::string_view("[{%\x01").contains(word.front());
+    result.push_back(special ? shield + word : word);
+  }
+  return result;
+}
+
+void unshield(std::string& value) {
+  if (value.starts_with(shield)) value.erase(0, 1);
+}
+
+void unshield(auto& value) {
+  if constexpr (requires { value.second; }) {
+    unshield(value.first);
+    unshield(value.second);
+  } else if constexpr (requires { value.begin(); }) {
+    for (auto& item : value) unshield(item);
+  }
+}
 
 void bind(CLI::App& app, const Argument& argument) {
   const std::string description(argument.description);
@@ -59,6 +85,12 @@ Exit report_usage(const CLI::App& app, const CLI::ParseError& error, std::span<c
       config_error("unknown command \"{}\"{}", words[1], hint.empty() ? "; see weir --help" : hint).error());
 }
 
+struct Offered {
+  CLI::App* app;
+  std::unique_ptr<Command> command;
+  Arguments arguments;
+};
+
 Exit run(std::span<char*> words) {
   CLI::App app("weir runs event pipelines, and lets you test them in production.", "weir");
   app.set_version_flag("--version", "weir " WEIR_VERSION);
@@ -72,23 +104,25 @@ Exit run(std::span<char*> words) {
   app.add_option("--log-level", level, "The least serious lines to log.")->check(CLI::IsMember(levels));
 
   std::ranges::sort(Commands::entries(), {}, &Commands::Entry::names);
-  std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
+  std::deque<Offered> commands;
   for (const Commands::Entry& entry : Commands::entries()) {
-    const auto& [subcommand, command] = commands.emplace_back(&add_subcommand(app, entry), entry.make());
-    Arguments arguments;
+    auto& [subcommand, command, arguments] = commands.emplace_back(&add_subcommand(app, entry), entry.make());
     command->declare(arguments);
     for (const Argument& argument : arguments.all()) bind(*subcommand, argument);
   }
   try {
-    app.parse(static_cast<int>(words.size()), words.data());
+    app.parse(shielded_in_reverse(words));
   } catch (const CLI::ParseError& error) {
     return report_usage(app, error, words);
   }
   log::set_level(levels.at(level));
 
   const auto chosen =
-      std::ranges::find_if(commands, [](const auto& command) { return command.first->parsed(); });
-  const Result<Exit> status = chosen->second->run();
+      std::ranges::find_if(commands, [](const auto& command) { return command.app->parsed(); });
+  for (const Argument& argument : chosen->arguments.all()) {
+    std::visit([](auto* target) { unshield(*target); }, argument.target);
+  }
+  const Result<Exit> status = chosen->command->run();
   return status ? *status : report(status.error());
 }
 

@@ -44,7 +44,7 @@ class SourceSpec : public EndpointSpec {
   virtual bool reads(std::string_view address) const { return address == url.shown; }
 
   /// Parses the bytes of one record that this source refused, for the replay of its dead letter.
-  virtual Result<Value> parse_again(std::string_view /*bytes*/, Arena& /*arena*/) const {
+  virtual Result<Value> parse_again(const Record& /*record*/, Arena& /*arena*/) const {
     return bad_record(
         "it cannot be parsed apart from the rest of its input; mend the input and run it again");
   }

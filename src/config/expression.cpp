@@ -1,5 +1,6 @@
 #include "config/expression.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "record/edit.hpp"
@@ -67,6 +68,9 @@ Result<Expression> Expression::compile(const Node& text, const Scope& scope) {
   for (size_t i = 0; i < row_variables.size(); ++i) {
     options.variables.insert(options.variables.begin() + static_cast<ptrdiff_t>(i), row_variables[i].name);
   }
+  // `--arg key ...` means the user's $key; no program can spell an empty name.
+  for (const jq::Constant& constant : options.constants)
+    std::ranges::replace(options.variables, constant.name, "");
   auto program = jq::Program::compile(text.text, options);
   if (!program) {
     const jq::CompileError& error = program.error();

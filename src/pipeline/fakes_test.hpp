@@ -141,6 +141,7 @@ class Sum final : public KeyedStep {
   explicit Sum(Duration age) : age_(age) {}
 
   void apply(Batch& batch, Instant now, Emit) override {
+    if (batch.rows.empty()) return;
     for (const Row& row : std::exchange(batch.rows, {})) sum_ += row.body.as_integer();
     ack_.merge(batch.ack.share());
     due_ = due_.value_or(now + age_);

@@ -75,8 +75,7 @@ class ReplaySpec final : public config::SourceSpec {
         continue;
       }
       const bool unparsed = component_ == source_name && row->body.present();
-      const Result<Value> body =
-          unparsed ? original_->parse_again(row->record->bytes, batch.arena()) : row->body;
+      const Result<Value> body = unparsed ? original_->parse_again(*row->record, batch.arena()) : row->body;
       if (body) {
         batch.rows.push_back({*body, row->record, row->envelope});
       } else {

@@ -4,6 +4,7 @@
 #include "config/registry.hpp"
 #include "connectors/file/local_store.hpp"
 #include "connectors/objects/object_source.hpp"
+#include "record/json_reader.hpp"
 
 namespace weir::connectors {
 namespace {
@@ -20,6 +21,13 @@ class FileSourceSpec final : public config::SourceSpec {
   Status prepare() override { return format_.check(url.node); }
 
   bool bounded() const override { return !follow_; }
+
+  Result<Value> parse_again(const Record& record, Arena& arena) const override {
+    const formats::Format format = format_.type_of(record.origin->name).format;
+    if (format <= formats::Format::json) return parse_json(record.bytes, arena);
+    if (format == formats::Format::text && is_utf8(record.bytes)) return Value::string(record.bytes);
+    return SourceSpec::parse_again(record, arena);
+  }
 
   bool reads(std::string_view address) const override {
     if (!address.starts_with('/')) return false;
@@ -51,7 +59,8 @@ class FileSourceSpec final : public config::SourceSpec {
 };
 
 const bool registered = config::Registry<config::SourceSpec>::add<FileSourceSpec>(
-    {"file"}, "Reads a file, every file under a folder, the files that a glob matches, or standard input (`-`).");
+    {"file"},
+    "Reads a file, every file under a folder, the files that a glob matches, or standard input (`-`).");
 
 }  // namespace
 }  // namespace weir::connectors

@@ -3,6 +3,7 @@
 #include "connectors/kafka/address.hpp"
 #include "connectors/kafka/cluster.hpp"
 #include "connectors/kafka/topic_reader.hpp"
+#include "formats/message_batch.hpp"
 
 namespace weir::connectors::kafka {
 namespace {
@@ -41,15 +42,18 @@ namespace {
 class KafkaSourceSpec final : public config::SourceSpec {
  public:
   void declare(config::Options& options) override {
-    options.add("group", group_,
-                "The consumer group, by default the pipeline's name. Instances in one group share the partitions.");
-    options.add("commit", commit_,
-                "Whether to commit what has been delivered: by default in a pipeline, and not in `weir map`. "
-                "Otherwise weir joins no group and reads every partition, from the offsets of `group` if given.");
+    options.add(
+        "group", group_,
+        "The consumer group, by default the pipeline's name. Instances in one group share the partitions.");
+    options.add(
+        "commit", commit_,
+        "Whether to commit what has been delivered: by default in a pipeline, and not in `weir map`. "
+        "Otherwise weir joins no group and reads every partition, from the offsets of `group` if given.");
     options.add("start", start_,
                 "Where to start in a partition that the group has no offset for: `beginning` (the default), "
                 "`end`, an ISO 8601 time, or how long ago, such as `15m`.");
-    options.add("until", until_, "Makes the read finite: it stops at the present `end`, or at a time as for `start`.");
+    options.add("until", until_,
+                "Makes the read finite: it stops at the present `end`, or at a time as for `start`.");
     format_options_.declare(options);
     options.add("commit_interval", commit_interval_, "How often offsets are committed.");
     cluster_.declare(options);
@@ -59,20 +63,21 @@ class KafkaSourceSpec final : public config::SourceSpec {
     topics_ = WEIR_TRY(topics_in(url));
     if (topics_.empty()) return url.node.error("the URL names no topic; write kafka://{}/topic", url.hosts);
     format_ = WEIR_TRY(format_options_.make(url.node));
-    settings_ = WEIR_TRY(cluster_.settings(url, {
-        {"enable.auto.commit", "false"},
-        {"enable.auto.offset.store", "false"},
-        {"auto.offset.reset", "error"},
-        {"enable.partition.eof", "true"},
-        {"isolation.level", "read_committed"},
-        {"check.crcs", "true"},
-        {"queued.max.messages.kbytes", "4096"},
-        {"queued.min.messages", "20000"},
-        {"fetch.queue.backoff.ms", "2"},  // the default of a second starves a quick reader
-        {"fetch.wait.max.ms", "100"},
-        {"fetch.error.backoff.ms", "100"},
-        {"topic.metadata.refresh.interval.ms", "30000"},
-    }));
+    settings_ = WEIR_TRY(cluster_.settings(
+        url, {
+                 {"enable.auto.commit", "false"},
+                 {"enable.auto.offset.store", "false"},
+                 {"auto.offset.reset", "error"},
+                 {"enable.partition.eof", "true"},
+                 {"isolation.level", "read_committed"},
+                 {"check.crcs", "true"},
+                 {"queued.max.messages.kbytes", "4096"},
+                 {"queued.min.messages", "20000"},
+                 {"fetch.queue.backoff.ms", "2"},  // the default of a second starves a quick reader
+                 {"fetch.wait.max.ms", "100"},
+                 {"fetch.error.backoff.ms", "100"},
+                 {"topic.metadata.refresh.interval.ms", "30000"},
+             }));
     // Under the newer protocol these are the broker's to choose.
     auto& properties = settings_.properties;
     if (properties.try_emplace("group.protocol", "classic").first->second == "classic") {
@@ -84,6 +89,10 @@ class KafkaSourceSpec final : public config::SourceSpec {
   }
 
   bool bounded() const override { return until_.has_value(); }
+
+  Result<Value> parse_again(const Record& record, Arena& arena) const override {
+    return formats::parse_message(format_, record.bytes, arena);
+  }
 
   bool reads(std::string_view address) const override { return covers(address, url.hosts, topics_); }
 
