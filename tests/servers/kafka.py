@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -38,6 +39,7 @@ class Kafka:
         self.settings = {"bootstrap.servers": self.address, "log_level": 2}
         self._numbers = itertools.count(1)
         self.admin = None
+        self.process = None
 
     def url(self, topic, listener="PLAINTEXT"):
         return f"kafka://{self.addresses[listener]}/{topic}"
@@ -51,7 +53,7 @@ class Kafka:
         name = name or self.name("topic")
         config = {key.replace("_", "."): value for key, value in config.items()}
         self.admin.create_topics([NewTopic(name, partitions, 1, config=config)])[name].result()
-        wait_until(lambda: self._is_served(name, partitions), f"the leaders of {name}")
+        wait_until(lambda: self.is_served(name, partitions), f"the leaders of {name}")
         return name
 
     def producer(self, **settings):
@@ -103,7 +105,21 @@ class Kafka:
     def read(self, topic):
         return list(self.messages(topic))
 
-    def _is_served(self, topic, partitions):
+    def members(self, group):
+        """For each member of a group, the partition numbers that it owns."""
+        described = self.admin.describe_consumer_groups([group])[group].result()
+        return [[p.partition for p in member.assignment.topic_partitions] for member in described.members]
+
+    @contextlib.contextmanager
+    def frozen(self):
+        """The broker keeps its connections but answers nothing."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
+    def is_served(self, topic, partitions):
         known = self.admin.list_topics(topic, timeout=30).topics[topic].partitions
         with contextlib.suppress(KafkaException):
             return len(known) == partitions and self.ends(topic)
@@ -167,6 +183,7 @@ def running_kafka(folder, java_options=QUICK_START):
         formatted = subprocess.run([*java, *QUICK_START, *storage], stdout=output, stderr=output)
         assert formatted.returncode == 0, log.read_text()
         broker = subprocess.Popen([*java, *java_options, "kafka.Kafka", properties], stdout=output, stderr=output)
+    kafka.process = broker
     try:
         port = int(kafka.address.rpartition(":")[2])
         wait_until(lambda: is_listening(port) or broker.poll() is not None, "Kafka", timeout=180)

@@ -47,6 +47,10 @@ class Running:
     def stderr(self):
         return self.stderr_path.read_text(errors="replace")
 
+    def peak_bytes(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024
+
     def wait_for_log(self, text, timeout=60):
         wait_until(lambda: text in self.stderr or self.process.poll() is not None, repr(text), timeout)
         assert text in self.stderr, self.stderr

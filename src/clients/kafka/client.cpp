@@ -111,7 +111,7 @@ void Client::write_log(const rd_kafka_t* handle, int level, const char* facility
   if (const size_t end = line.find("]: "); line.starts_with("[thrd:") && end != std::string_view::npos) {
     line.remove_prefix(end + 3);
   }
-  if (std::string_view(facility) == "FAIL") {
+  if (level <= LOG_ERR || std::string_view(facility) == "FAIL") {
     const std::scoped_lock lock(client.mutex_);
     client.last_failure_ = line;
   }

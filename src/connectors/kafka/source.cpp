@@ -1,3 +1,4 @@
+#include "base/time_text.hpp"
 #include "config/component.hpp"
 #include "config/registry.hpp"
 #include "connectors/kafka/address.hpp"
@@ -26,6 +27,8 @@ struct weir::config::OptionType<weir::connectors::kafka::Moment> {
     using clients::kafka::Consumer;
     if (node.text == "beginning" || node.text == "end") {
       target.time = node.text == "end" ? Consumer::end : Consumer::beginning;
+    } else if (const auto time = parse_time(node.text)) {
+      target.time = std::max<int64_t>(time->epoch_ms(), 0);
     } else if (const auto ago = parse_duration(node.text)) {
       target.time = std::max<int64_t>(Clock::system().epoch_ms() - to_milliseconds(*ago), 0);
     } else {

@@ -16,8 +16,7 @@ using clients::kafka::Rebalance;
 constexpr Duration poll_interval = 50ms;
 constexpr Duration figures_interval = 100ms;
 constexpr Duration look_interval = 2s;
-// The group's other members wait meanwhile: this long for batches in flight, and as long for the commit.
-constexpr Duration revoke_patience = 3s;
+constexpr Duration longest_revoke_patience = 3s;
 constexpr Duration close_patience = 60s;
 
 // librdkafka skips a batch that it cannot decode.
@@ -112,16 +111,19 @@ Status TopicReader::take_offered(Inlet& inlet) {
     log::debug("reading {} from offset {}", partition.name(), start);
   }
   next_commit_ = clock_.now();
-  if (!std::exchange(announced_, true)) inlet.ready();
+  inlet.ready();
   return {};
 }
 
 Status TopicReader::give_up(const Rebalance& change, Inlet& inlet) {
   if (change.kind == Rebalance::Kind::revoked) {
     const auto busy = [&](const auto& entry) { return change.partitions.contains(entry.first) && !entry.second.idle(); };
-    const Instant limit = clock_.now() + revoke_patience;
+    // The whole group waits meanwhile: this long for batches in flight, and as long for the commit.
+    const std::chrono::milliseconds max_poll(consumer_.client().number("max.poll.interval.ms"));
+    const Duration patience = std::min<Duration>(longest_revoke_patience, max_poll / 4);
+    const Instant limit = clock_.now() + patience;
     while (std::ranges::any_of(readers_, busy) && clock_.now() < limit) sleep_for(2ms, {});
-    if (const Status committed = commit_now(revoke_patience, {}); !committed) inlet.report(committed.error());
+    if (const Status committed = commit_now(patience, {}); !committed) inlet.report(committed.error());
   }
   commit_.reset();
   for (const Partition& partition : change.partitions | std::views::keys) {

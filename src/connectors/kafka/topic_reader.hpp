@@ -64,7 +64,6 @@ class TopicReader final : public Source {
   std::optional<Offsets> offered_;
   std::map<clients::kafka::Partition, PartitionReader> readers_;
   std::optional<clients::kafka::Commit> commit_;
-  bool announced_ = false;
   Instant next_commit_;
   Instant next_look_;
   Instant next_figures_;
