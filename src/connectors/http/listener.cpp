@@ -1,0 +1,214 @@
+#include "connectors/http/listener.hpp"
+
+#include <openssl/crypto.h>
+
+#include <algorithm>
+#include <latch>
+#include <map>
+#include <semaphore>
+
+#include "base/text.hpp"
+#include "clients/http/uri.hpp"
+#include "connectors/http/events.hpp"
+#include "connectors/http/receipts.hpp"
+#include "formats/message_batch.hpp"
+#include "record/edit.hpp"
+
+namespace weir::connectors {
+namespace {
+
+using http::Incoming;
+using http::Reply;
+
+std::string_view without_last_slash(std::string_view path) {
+  return path.ends_with('/') ? path.substr(0, path.size() - 1) : path;
+}
+
+bool carries_token(const Incoming& request, std::string_view token) {
+  constexpr std::string_view scheme = "bearer ";
+  const std::string_view given = http::find(request.fields, "authorization").value_or("");
+  return given.size() == scheme.size() + token.size() &&
+         equals_ignoring_case(given.substr(0, scheme.size()), scheme) &&
+         CRYPTO_memcmp(given.substr(scheme.size()).data(), token.data(), token.size()) == 0;
+}
+
+// The members of `$meta`.
+Value details_of(const Incoming& request, std::string_view path, Arena& arena) {
+  const auto text = [&](std::string_view bytes) { return Value::string_or_bytes(arena.copy(bytes)); };
+  ObjectBuilder query(arena, 1);
+  if (const size_t mark = request.target.find('?'); mark != std::string_view::npos) {
+    for (const auto& [name, value] : http::decode_query(request.target.substr(mark + 1)))
+      query.set(text(name), text(value));
+  }
+  ObjectBuilder details(arena, 3);
+  details.set("method", text(request.method));
+  details.set("path", text(path.empty() ? "/" : path));
+  details.set("query", query.finish());
+  return details.finish();
+}
+
+// The requests of one lane that arrive in one turn of the server's loop. They share batches and an
+// acknowledgement, so the pipeline's cost for each batch is shared too.
+struct Gathering {
+  formats::MessageBatch messages;
+  std::shared_ptr<std::vector<Receipt>> receipts;
+  Ack ack;
+};
+
+// Apart from `run` and `close`, all of it runs on the server's thread.
+class HttpListener final : public Source, private http::Service {
+ public:
+  HttpListener(ListenerSettings settings, std::unique_ptr<http::Server> server)
+      : settings_(std::move(settings)), server_(*server), owned_server_(std::move(server)) {}
+
+  Status run(Inlet& inlet, const std::stop_token& stop) override {
+    inlet_ = &inlet;
+    server_.start(*this);
+    inlet.ready();
+    {
+      std::binary_semaphore stopped(0);
+      const std::stop_callback wake(stop, [&] { stopped.release(); });
+      stopped.acquire();
+    }
+    server_.post([this] {
+      push_gathered();
+      inlet_ = nullptr;
+      detached_.count_down();
+    });
+    detached_.wait();
+    return {};
+  }
+
+  Status close(const std::stop_token& /*deadline*/) override {
+    owned_server_.reset();
+    return {};
+  }
+
+ private:
+  std::optional<Reply> screen(const Incoming& request) override {
+    if (!settings_.token.empty() && !carries_token(request, settings_.token.reveal()))
+      return Reply::error(401, "the bearer token is missing or wrong", {"WWW-Authenticate", "Bearer"});
+    const std::string_view path = without_last_slash(http::path_of(request));
+    const std::string_view expected = without_last_slash(settings_.path);
+    if (path != expected && http::percent_decode(path) != expected)
+      return Reply::error(404, fmt::format("events go to {}", expected.empty() ? "/" : expected));
+    if (request.method != "POST" && request.method != "PUT")
+      return Reply::error(405, "send events with POST or PUT", {"Allow", "POST, PUT"});
+    return std::nullopt;
+  }
+
+  void serve(const Incoming& request, http::Ticket ticket) override {
+    if (auto refusal = take(request, ticket)) server_.reply(ticket, std::move(*refusal));
+  }
+
+  std::optional<Reply> take(const Incoming& request, http::Ticket ticket) {
+    if (inlet_ == nullptr) return Reply::error(503, "the pipeline is stopping");
+    const auto run = http::find(request.fields, test_run_header);
+    const Lane lane = run ? Lane::test(std::string(*run)) : Lane::production();
+    if (run && !inlet_->admits(lane, count_events(request)))
+      return Reply::error(409, fmt::format("the test run \"{}\" is not open", printable(*run)));
+    auto gathering = gatherings_.find(lane);
+    if (gathering == gatherings_.end()) {
+      if (!inlet_->wait_for_room(Duration::zero())) return Reply::error(503, "the pipeline is full");
+      if (gatherings_.empty()) server_.post([this] { push_gathered(); });
+      gathering = gatherings_.emplace(lane, start_gathering()).first;
+    }
+    Receipt receipt{.ticket = ticket, .before = position_};
+    const bool filled_a_batch = add_events(request, lane, gathering->second, receipt);
+    if (receipt.events == 0) return Reply::error(400, "the body holds no event");
+    gathering->second.receipts->push_back(receipt);
+    if (filled_a_batch) push_gathered();  // so that the next request asks for room
+    return std::nullopt;
+  }
+
+  size_t count_events(const Incoming& request) const {
+    size_t events = 0;
+    for_each_event(request, *settings_.format, [&](std::string_view, int64_t) { ++events; });
+    return events;
+  }
+
+  Gathering start_gathering() {
+    auto receipts = std::make_shared<std::vector<Receipt>>();
+    Ack ack([this, receipts](Outcome outcome) {
+      server_.post([this, receipts, outcome = std::move(outcome)] mutable {
+        answer_senders(server_, *receipts, settings_.name, std::move(outcome));
+      });
+    });
+    return {formats::MessageBatch(settings_.format), std::move(receipts), std::move(ack)};
+  }
+
+  bool add_events(const Incoming& request, const Lane& lane, Gathering& gathering, Receipt& receipt) {
+    formats::MessageBatch& messages = gathering.messages;
+    const Origin* origin = nullptr;
+    const Envelope* envelope = nullptr;
+    bool filled_a_batch = false;
+    for_each_event(request, *settings_.format, [&](std::string_view bytes, int64_t line) {
+      if (origin == nullptr || messages.empty()) {
+        Arena& arena = messages.batch().arena();
+        origin = messages.batch().add_origin(
+            {settings_.name, "event", details_of(request, settings_.path, arena)});
+        envelope = arena.make(Envelope{.headers = headers_of(request, arena)});
+      }
+      position_ = receipt.last = receipt.before + line;
+      ++receipt.events;
+      messages.add(bytes, origin, position_, envelope);
+      if (messages.full()) {
+        push(lane, gathering);
+        filled_a_batch = true;
+      }
+    });
+    return filled_a_batch;
+  }
+
+  std::span<const Header> headers_of(const Incoming& request, Arena& arena) const {
+    auto* headers = arena.allocate<Header>(request.fields.size());
+    size_t count = 0;
+    for (const http::Field& field : request.fields) {
+      const std::string name = to_lower(field.name);
+      if (std::ranges::contains(settings_.kept_headers, name) || !is_private(name))
+        headers[count++] = {arena.copy(name), arena.copy(field.value)};
+    }
+    return {headers, count};
+  }
+
+  // Services name their credentials freely: X-Auth-Key, X-Goog-IAP-JWT-Assertion, X-Amzn-Oidc-Data.
+  static bool is_private(std::string_view name) {
+    static constexpr auto parts = std::to_array<std::string_view>(
+        {"auth-", "-auth", "authentication", "jwt", "oidc", "token", "access-key"});
+    return http::is_transport_field(name) || names_a_secret(name) ||
+           std::ranges::any_of(parts, [&](std::string_view part) { return name.contains(part); });
+  }
+
+  void push(const Lane& lane, Gathering& gathering) {
+    Batch batch = gathering.messages.finish();
+    batch.lane = lane;
+    batch.ack = gathering.ack.share();
+    inlet_->push(std::move(batch));
+  }
+
+  void push_gathered() {
+    for (auto& [lane, gathering] : gatherings_) {
+      if (!gathering.messages.empty()) push(lane, gathering);
+      gathering.ack.settle();
+    }
+    gatherings_.clear();
+  }
+
+  ListenerSettings settings_;
+  Inlet* inlet_ = nullptr;  // null once the pipeline is draining
+  std::map<Lane, Gathering> gatherings_;
+  int64_t position_ = 0;
+  std::latch detached_{1};
+  http::Server& server_;                        // still good while `owned_server_` is being destroyed
+  std::unique_ptr<http::Server> owned_server_;  // last, so that its thread stops first
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Source>> open_http_listener(ListenerSettings settings) {
+  auto server = http::Server::listen(settings.server);
+  if (!server) return fatal("{}; to fetch from that address instead, add poll: once", server.error().message);
+  return std::make_unique<HttpListener>(std::move(settings), std::move(*server));
+}
+
+}  // namespace weir::connectors

@@ -1,0 +1,170 @@
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "config/component.hpp"
+#include "config/registry.hpp"
+#include "connectors/http/remote.hpp"
+#include "connectors/http/requests.hpp"
+#include "connectors/http/target.hpp"
+#include "formats/message_format.hpp"
+
+namespace weir::connectors {
+namespace {
+
+struct HttpSinkSpec final : config::SinkSpec {
+  HttpSinkSpec() { limits.batch_size = 1; }
+
+  void declare(config::Options& options) override {
+    options.add("method", method, "The requests' method. `GET` and `DELETE` send no body.")
+        .one_of({"POST", "PUT", "PATCH", "DELETE", "GET"});
+    target.declare(options);
+    format_options.declare(options);
+    options.add("batch_as", batch_as, "How events share a request when `batch_size` is above 1.")
+        .one_of({"lines", "array"});
+    options.add("forward_headers", forward_headers, "The names of an event's own headers to send with it.");
+    options.add("key", key, "Events with the same key keep their order when `in_flight` is above 1.");
+    remote.declare(options);
+  }
+
+  Status prepare() override {
+    WEIR_TRY(target.prepare(url));
+    format = WEIR_TRY(format_options.make(url.node));
+    client = WEIR_TRY(remote.settings_for(url));
+    const bool json = format->content_type() == "application/json";
+    if (as_array() && !json) return url.node.error("batch_as: array needs the format json");
+    if (batched() && !json && !format->content_type().starts_with("text/"))
+      return url.node.error("events in this format cannot share a request, so batch_size must be 1");
+    if (batched() && (!sends_body() || !forward_headers.empty()))
+      return url.node.error("with {}, batch_size must be 1", sends_body() ? "forward_headers" : method);
+    if (sends_body()) {
+      const bool lines = json && batched() && !as_array();
+      add_default_field(client, "Content-Type", lines ? "application/x-ndjson" : format->content_type());
+    }
+    return check_forwarded_headers();
+  }
+
+  Status check_forwarded_headers() const {
+    for (const std::string& name : forward_headers) {
+      const auto has_name = [&](const auto& field) { return equals_ignoring_case(field.first, name); };
+      if (!http::is_field_name(name) || http::is_transport_field(name) ||
+          std::ranges::any_of(client.fields, has_name)) {
+        return url.node.error("\"{}\" cannot be forwarded: it is no header's name, or is set already", name);
+      }
+    }
+    return {};
+  }
+
+  Result<std::unique_ptr<Sink>> open(const Context& context) const override;
+
+  bool batched() const { return limits.batch_size > 1; }
+  bool as_array() const { return batch_as == "array"; }
+  bool sends_body() const { return method != "GET" && method != "DELETE"; }
+
+  std::string method = "POST";
+  Target target;
+  formats::MessageFormatOptions format_options;
+  std::string batch_as = "lines";
+  std::vector<std::string> forward_headers;
+  RemoteOptions remote;
+
+  std::shared_ptr<const formats::MessageFormat> format;
+  http::ClientSettings client;
+};
+
+class HttpSink final : public Sink {
+ public:
+  explicit HttpSink(const HttpSinkSpec& spec) : spec_(spec), client_(spec.client) {}
+
+  void encode(std::span<const Row> rows, Batch& batch, Parcel& parcel) const override {
+    for (const Row& row : rows) {
+      Result<Message> message = encode_row(row, parcel.arena);
+      if (message) {
+        parcel.messages.push_back(std::move(*message));
+      } else {
+        batch.refuse(row, std::move(message.error().message));
+      }
+    }
+  }
+
+  Status write(Messages messages, const std::stop_token& cancel) override {
+    WEIR_TRY(retry_after_.wait(cancel));
+    return write_in_requests(messages, [&](Messages some) -> Status {
+      const Status sent = send(some, cancel);
+      return sent ? sent : within(spec_.url.shown, sent.error());
+    });
+  }
+
+ private:
+  Result<Message> encode_row(const Row& row, Arena& arena) const {
+    Arena& scratch = config::fresh_scratch();
+    Message message{.row = &row, .target = WEIR_TRY(spec_.target.of(row, scratch, arena))};
+    if (!spec_.sends_body()) return message;
+    if (!row.body.present()) return bad_record("a tombstone has no body to {}; filter it out", spec_.method);
+    thread_local Buffer body;
+    body.clear();
+    WEIR_TRY(spec_.format->encode(row, body, scratch));
+    if (spec_.batched() && body.view().contains('\n'))
+      return bad_record("the event holds a line end, so it cannot be one line of a batch");
+    message.body = arena.copy(body.view());
+    return message;
+  }
+
+  Status send(Messages messages, const std::stop_token& cancel) {
+    const Message& first = *messages.front();
+    WEIR_TRY(gather_fields(*first.row->envelope));
+    const Result<http::Incoming*> sent =
+        client_.send({spec_.method, first.target, fields_, body_of(messages)}, cancel);
+    if (!sent) return unavailable("{}", sent.error().message);
+    const http::Incoming& response = **sent;
+    if (is_success(response.status)) return {};
+    // A path that one event made may be missing for that event alone, which must not block all the others.
+    if (blames_the_request(response.status) || (response.status == 404 && spec_.target.has_computed_path()))
+      return bad_record("{}", describe(response));
+    retry_after_.note(response);
+    return unavailable("{}", describe(response));
+  }
+
+  Status gather_fields(const Envelope& envelope) {
+    fields_.clear();
+    for (const std::string& name : spec_.forward_headers) {
+      for (const Header& header : envelope.headers) {
+        if (!header.value || !equals_ignoring_case(header.name, name)) continue;
+        if (!http::is_field_value(*header.value))
+          return bad_record("the header {} holds a line end or other control character", name);
+        fields_.push_back({name, *header.value});
+      }
+    }
+    return {};
+  }
+
+  std::string_view body_of(Messages messages) {
+    if (!spec_.batched() && !spec_.as_array()) return messages.front()->body.value_or("");
+    body_.clear();
+    if (spec_.as_array()) body_.push_back('[');
+    for (const Message* message : messages) {
+      body_.append(message->body.value_or(""));
+      body_.push_back(spec_.as_array() ? ',' : '\n');
+    }
+    if (spec_.as_array()) body_.data()[body_.size() - 1] = ']';
+    return body_.view();
+  }
+
+  const HttpSinkSpec& spec_;
+  http::Client client_;
+  RetryAfter retry_after_;
+  std::vector<http::Field> fields_;
+  Buffer body_;
+};
+
+Result<std::unique_ptr<Sink>> HttpSinkSpec::open(const Context& /*context*/) const {
+  return std::make_unique<HttpSink>(*this);
+}
+
+const bool registered = config::Registry<config::SinkSpec>::add<HttpSinkSpec>(
+    {"http", "https"},
+    "Sends each event in a request, or with `batch_size` several. An event that the server refuses with a "
+    "4xx "
+    "is dead-lettered; a server that is down, busy or refusing credentials is retried.");
+
+}  // namespace
+}  // namespace weir::connectors

@@ -1,0 +1,107 @@
+#include "base/text.hpp"
+#include "clients/http/content_encoding.hpp"
+#include "config/component.hpp"
+#include "config/registry.hpp"
+#include "connectors/http/listener.hpp"
+#include "connectors/http/poller.hpp"
+#include "connectors/http/remote.hpp"
+
+namespace weir::connectors {
+namespace {
+
+constexpr size_t default_max_response_bytes = size_t{256} << 20;
+
+class HttpSourceSpec final : public config::SourceSpec {
+ public:
+  void declare(config::Options& options) override {
+    options.add("poll", poll_,
+                "Fetches the address instead of listening on it: `once`, or a period such as `30s`.");
+    format_.declare(options);
+    options.add(
+        "max_body_size", max_body_size_,
+        "The largest body, as sent and once decompressed. By default 16MiB for a request to a listener, "
+        "and 256MiB for a fetched response.");
+    options.add("max_connections", max_connections_, "How many senders a listener serves at once.")
+        .at_least(1);
+    options.add("keep_headers", keep_headers_,
+                "Request headers that a listener keeps with each event although they hold credentials or "
+                "describe the connection.");
+    remote_.declare(options);
+  }
+
+  Status prepare() override {
+    const net::Address address = WEIR_TRY(address_of(url));
+    const bool listens = !poll_ && (address.host == "localhost" || address.has_ip_address());
+    return listens ? prepare_listener(address) : prepare_poller();
+  }
+
+  bool bounded() const override { return !listener_ && !poller_.period; }
+  bool answers_senders() const override { return listener_.has_value(); }
+  bool reads(std::string_view address) const override { return listener_ && address == url.shown; }
+
+  Result<std::unique_ptr<Source>> open(const Context& /*context*/) const override {
+    return listener_ ? open_http_listener(*listener_) : open_http_poller(poller_);
+  }
+
+ private:
+  Status prepare_listener(const net::Address& address) {
+    constexpr std::string_view hint = "to fetch from the address instead, add poll: once";
+    if (!remote_.headers.empty() || !remote_.user.empty() || !remote_.password.empty() || !url.user.empty() ||
+        !url.password.empty() || !url.query.empty()) {
+      return url.node.error("a listener takes no headers, user, password or query, only a token; {}", hint);
+    }
+    ListenerSettings& listener = listener_.emplace();
+    listener.server = {.address = address, .max_connections = max_connections_, .timeout = remote_.timeout};
+    listener.name = url.shown;
+    listener.path = url.path;
+    listener.token = Secret(std::string(trim(remote_.token.reveal())));
+    listener.format = WEIR_TRY(format_.make(url.node));
+    if (max_body_size_) listener.server.max_body_bytes = max_body_size_->bytes;
+    for (const std::string& name : keep_headers_) listener.kept_headers.push_back(to_lower(name));
+    if (uses_tls(url)) {
+      const Result<net::TlsContext> context = remote_.tls.for_server();
+      if (!context) return url.node.error("{}; {}", context.error().message, hint);
+      listener.server.tls = *context;
+    } else if (remote_.tls.given()) {
+      return url.node.error("tls is given, so the URL must start with https://");
+    }
+    return {};
+  }
+
+  Status prepare_poller() {
+    if (!keep_headers_.empty())
+      return url.node.error("keep_headers is for a listener, but this address is fetched");
+    poller_.url = url;
+    poller_.client = WEIR_TRY(remote_.settings_for(url));
+    poller_.format = WEIR_TRY(format_.make(url.node));
+    poller_.client.max_body_bytes = max_body_size_ ? max_body_size_->bytes : default_max_response_bytes;
+    add_default_field(poller_.client, "Accept-Encoding", http::known_encodings);
+    if (!poll_ || equals_ignoring_case(*poll_, "once")) return {};
+    const Result<Duration> period = parse_duration(*poll_);
+    if (!period || *period == Duration::zero())
+      return url.node.error("poll is once or a period such as 30s, not \"{}\"", *poll_);
+    poller_.period = *period;
+    return {};
+  }
+
+  std::optional<std::string> poll_;
+  formats::MessageFormatOptions format_;
+  std::optional<ByteSize> max_body_size_;
+  size_t max_connections_ = http::ServerSettings{}.max_connections;
+  std::vector<std::string> keep_headers_;
+  RemoteOptions remote_;
+
+  std::optional<ListenerSettings> listener_;
+  PollerSettings poller_;
+};
+
+const bool registered = config::Registry<config::SourceSpec>::add<HttpSourceSpec>(
+    {"http", "https"},
+    "Listens for events, if the URL's host is `localhost` or an IP address, and answers each request once "
+    "they "
+    "are delivered. With `poll`, or any other host, it fetches the address instead. A listener requires "
+    "`token` "
+    "of its senders; a fetch sends it.");
+
+}  // namespace
+}  // namespace weir::connectors
