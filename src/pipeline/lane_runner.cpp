@@ -6,6 +6,15 @@ namespace {
 // Enough to keep each worker busy while the source's thread waits for a core.
 constexpr size_t read_ahead_bytes_per_worker = size_t{1} << 20;
 
+// Keyed steps see time pass only if their input arrives over time. What they make of a file then does not
+// depend on how fast it was read.
+bool is_live(const config::SourceSpec& source) {
+  if (!source.bounded()) return true;
+  std::error_code ignored;
+  return source.url.scheme == "file" &&
+         (source.url.path == "-" || std::filesystem::is_other(source.url.local_path(), ignored));
+}
+
 }  // namespace
 
 // The budget's accounts are: not started, one for each stage, and the sinks'. There cannot be more stages
@@ -16,6 +25,7 @@ LaneRunner::LaneRunner(const Definition& pipeline, const Services& services, Lan
       services_(services),
       lane_(std::move(lane)),
       on_failure_(std::move(on_failure)),
+      clock_runs_(is_live(*pipeline.source.spec)),
       contexts_(services, pipeline.name, lane_, publishing),
       received_(records_counter(contexts_.metrics_of(source_name), outcome::received)),
       bytes_(contexts_.metrics_of(source_name).counter(bytes_metric)),
@@ -135,7 +145,12 @@ void LaneRunner::start(Stage& stage, Place work) {
     --parked_;
   }
   work->lease.set(stage.account(), work->batch.bytes());
-  if (stage.number == 0 && !work->continues) decode(work->batch);
+  if (stage.number == 0 && !work->continues) {
+    decode(work->batch);
+  } else if (work->batch.decode) {
+    std::exchange(work->batch.decode, nullptr)(work->batch);
+    for (Refusal& refusal : work->batch.refusals) refusal.component = pipeline_.steps[stage.first_step - 1].name;
+  }
   advance(stage, work);
 }
 
@@ -254,7 +269,7 @@ void LaneRunner::to_keyed_step(Stage& stage, Work work) {
   switch (work.kind) {
     case Work::Kind::batch: {
       const StepRunner::Entry entry = step.enter(work.batch);
-      keyed.apply(work.batch, now, emit);
+      keyed.apply(work.batch, clock_runs_ ? now : Instant(), emit);
       step.leave(entry, work.batch);
       enter(next, std::move(work));
       break;
@@ -272,7 +287,7 @@ void LaneRunner::to_keyed_step(Stage& stage, Work work) {
       signal(next, work.kind);
       return;
   }
-  if (const auto due = keyed.next_timer(); due && (!stage.timer || *due < *stage.timer)) {
+  if (const auto due = keyed.next_timer(); clock_runs_ && due && (!stage.timer || *due < *stage.timer)) {
     stage.timer = due;
     tasks_.post_at(*due, [this, &stage] { signal(stage, Work::Kind::timer); });
   }

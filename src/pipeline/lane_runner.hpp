@@ -95,6 +95,7 @@ class LaneRunner {
   const Services& services_;
   const Lane lane_;
   const std::function<void(const Error&)> on_failure_;
+  const bool clock_runs_;  // for keyed steps
   Contexts contexts_;
   metrics::Counter& received_;
   metrics::Counter& bytes_;

@@ -2,15 +2,13 @@
 
 #include <string_view>
 
-#include "base/error.hpp"
-#include "base/log.hpp"
 #include "record/context.hpp"
+#include "record/error_log.hpp"
 
 namespace weir::pipeline {
 
 inline constexpr metrics::Name records_metric{"weir_records_total", "Records, by what became of them."};
 inline constexpr metrics::Name bytes_metric{"weir_bytes_total", "Bytes that a source read or a sink wrote."};
-inline constexpr metrics::Name errors_metric{"weir_errors_total", "Failed reads and writes, by kind."};
 inline constexpr metrics::Name lag_metric{"weir_lag_records", "Records waiting at the source."};
 inline constexpr metrics::Name step_metric{"weir_step_seconds", "The time that a step took for one batch."};
 inline constexpr metrics::Name latency_metric{"weir_latency_seconds",
@@ -30,19 +28,5 @@ inline constexpr std::string_view discarded = "discarded";  ///< A test record w
 inline metrics::Counter& records_counter(const metrics::Scope& scope, std::string_view result) {
   return scope.with("outcome", std::string(result)).counter(records_metric);
 }
-
-/// Counts one component's failures, and logs them without flooding.
-class ErrorLog {
- public:
-  explicit ErrorLog(const Context& context);
-
-  void report(const Error& error);
-
- private:
-  std::string subject_;
-  metrics::Counter& unavailable_;
-  metrics::Counter& other_;
-  log::Throttle throttle_;
-};
 
 }  // namespace weir::pipeline

@@ -1,6 +1,7 @@
 #include "pipeline/pipeline.hpp"
 
 #include "base/backoff.hpp"
+#include "record/pass_on.hpp"
 
 namespace weir::pipeline {
 namespace {
@@ -137,8 +138,7 @@ void Pipeline::count_ack(Ack& ack) {
   }
   // In front of the source's own, so that it has heard by the time the count falls.
   ack = Ack([open = open_acks_, source = std::move(ack)](const Outcome& outcome) mutable {
-    for (const Rejection& rejection : outcome.rejections) source.report(rejection);
-    outcome.settled ? source.settle() : source.fail();
+    pass_on(outcome, source);
     const std::scoped_lock lock(open->mutex);
     if (--open->count == 0) open->none.notify_all();
   });

@@ -1,6 +1,6 @@
-#include "pipeline/meter.hpp"
+#include "record/error_log.hpp"
 
-namespace weir::pipeline {
+namespace weir {
 
 ErrorLog::ErrorLog(const Context& context)
     : subject_(context.pipeline.empty() ? context.component
@@ -14,4 +14,4 @@ void ErrorLog::report(const Error& error) {
   if (throttle_.allows()) log::warning("{}: {}{}", subject_, error.message, retried ? " (retrying)" : "");
 }
 
-}  // namespace weir::pipeline
+}  // namespace weir
