@@ -149,7 +149,8 @@ void LaneRunner::start(Stage& stage, Place work) {
     decode(work->batch);
   } else if (work->batch.decode) {
     std::exchange(work->batch.decode, nullptr)(work->batch);
-    for (Refusal& refusal : work->batch.refusals) refusal.component = pipeline_.steps[stage.first_step - 1].name;
+    for (Refusal& refusal : work->batch.refusals)
+      refusal.component = pipeline_.steps[stage.first_step - 1].name;
   }
   advance(stage, work);
 }
