@@ -1,1 +1,3 @@
 weir_layer()
+set_source_files_properties(mongodb/bson.cpp PROPERTIES
+  COMPILE_OPTIONS "-isystem${CMAKE_PREFIX_PATH}/include/libbson-1.0")

@@ -22,11 +22,6 @@ def write(weir, store, records, expect=0, **options):
     return weir.run("run", weir.pipeline("-", store.sink() | options), stdin=text, expect=expect)
 
 
-def feed(running, records):
-    running.process.stdin.write(as_lines(records).encode())
-    running.process.stdin.flush()
-
-
 def test_round_trip(weir, store):
     write(weir, store, numbered(3000))
     assert by_id(store.stored()) == numbered(3000)
@@ -103,11 +98,11 @@ def test_rate_is_an_upper_limit(weir, store):
 def test_an_outage_loses_nothing(weir, store, proxy):
     proxy.cut()
     running = weir.start("run", weir.pipeline("-", store.sink()), stdin=subprocess.PIPE)
-    feed(running, numbered(100))
+    running.feed(as_lines(numbered(100)))
     proxy.restore_after_a_retry()
     wait_until(lambda: len(store.stored()) >= 100, "the first records")
     proxy.cut()  # this time with a connection open
-    feed(running, numbered(100, start=100))
+    running.feed(as_lines(numbered(100, start=100)))
     running.process.stdin.close()
     proxy.restore_after_a_retry()
     assert running.wait() == 0
@@ -120,7 +115,7 @@ def test_a_store_that_hangs_cannot_keep_weir_from_stopping(weir, store, proxy):
     proxy.freeze()
     pipeline = weir.pipeline("-", store.sink() | {"timeout": "1h"})
     running = weir.start("run", "--drain-timeout", "200ms", pipeline, stdin=subprocess.PIPE)
-    feed(running, numbered(10))
+    running.feed(as_lines(numbered(10)))
     wait_until(lambda: proxy.connections > 0, "a connection")
     assert running.stop(timeout=8) == 1
 
@@ -129,7 +124,7 @@ def test_a_store_that_hangs_cannot_keep_weir_from_stopping(weir, store, proxy):
 def test_refused_credentials_block_and_stay_secret(weir, store):
     store.password = "not-the-password"
     running = weir.start("run", weir.pipeline("-", store.sink()), stdin=subprocess.PIPE)
-    feed(running, numbered(3))
+    running.feed(as_lines(numbered(3)))
     running.wait_for_log("retrying")
     assert running.stop(signal.SIGKILL) == -signal.SIGKILL
     assert store.password not in running.stderr + running.stdout

@@ -51,6 +51,11 @@ class Running:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.split("VmHWM:")[1].split()[0]) * 1024
 
+    def feed(self, text):
+        """Writes to its standard input, which must be a pipe."""
+        self.process.stdin.write(text.encode())
+        self.process.stdin.flush()
+
     def wait_for_log(self, text, timeout=60):
         wait_until(lambda: text in self.stderr or self.process.poll() is not None, repr(text), timeout)
         assert text in self.stderr, self.stderr

@@ -81,6 +81,8 @@ class Connection {
   /// Any number of statements, without parameters or results.
   virtual Status script(const std::string& text) = 0;
   virtual bool in_transaction() const = 0;
+  /// From here on, a statement that would write is a `fatal` error. In SQLite `Access::read` sees to that.
+  virtual Status forbid_writes() { return {}; }
 
   /// These keep the statement prepared, so `text` must be one of a fixed few.
   Status query(std::string_view text, std::initializer_list<Field> parameters, RowReader read);

@@ -26,16 +26,17 @@ std::string first_line(std::string_view message) {
   return redact(trim(message.substr(0, message.find('\n'))));
 }
 
-ErrorKind kind_of(std::string_view state) {
+ErrorKind kind_of(std::string_view state, bool may_write) {
+  if (state == "25006" && may_write) return ErrorKind::unavailable;  // a standby that is not yet promoted
   static constexpr std::array data_faults{"21", "22", "23", "44", "P0", "54000", "54001"};
-  // Also a standby that is not yet promoted, and a right that is not yet granted.
-  static constexpr std::array outages{"08", "28", "40", "53", "55P03", "57", "58", "25006", "25P", "42501"};
+  // Also a right that is not yet granted.
+  static constexpr std::array outages{"08", "28", "40", "53", "55P03", "57", "58", "25P", "42501"};
   const auto matches = [&](const char* prefix) { return state.starts_with(prefix); };
   if (std::ranges::any_of(data_faults, matches)) return ErrorKind::bad_record;
   return state.empty() || std::ranges::any_of(outages, matches) ? ErrorKind::unavailable : ErrorKind::fatal;
 }
 
-Failure error_of(const PGresult* reply) {
+Failure error_of(const PGresult* reply, bool may_write) {
   const auto part = [&](int code) -> std::string_view {
     const char* text = PQresultErrorField(reply, code);
     return text != nullptr ? text : "";
@@ -48,7 +49,7 @@ Failure error_of(const PGresult* reply) {
   const std::string_view context = part(PG_DIAG_CONTEXT);
   if (const size_t at = context.find(", column "); at != std::string_view::npos)
     message += context.substr(at, context.find(':', at) - at);
-  return Failure({kind_of(part(PG_DIAG_SQLSTATE)), std::move(message)});
+  return Failure({kind_of(part(PG_DIAG_SQLSTATE), may_write), std::move(message)});
 }
 
 class Session final : public PostgresConnection {
@@ -84,12 +85,17 @@ class Session final : public PostgresConnection {
     return status == PQTRANS_INTRANS || status == PQTRANS_INERROR;
   }
 
+  Status forbid_writes() override {
+    may_write_ = false;
+    return script("BEGIN READ ONLY");
+  }
+
   Status copy_in(const std::string& text, FunctionRef<std::string_view()> next) override {
     WEIR_TRY(flush(PQsendQuery(get(), text.c_str())));
     const Reply start = WEIR_TRY(next_reply());
     if (PQresultStatus(start.get()) != PGRES_COPY_IN) {
       WEIR_TRY(finish(1, [](PGresult*) {}));
-      return error_of(start.get());
+      return error_of(start.get(), may_write_);
     }
     for (std::string_view piece = next(); !piece.empty(); piece = next())
       WEIR_TRY(flush(PQputCopyData(get(), piece.data(), static_cast<int>(piece.size()))));
@@ -106,7 +112,7 @@ class Session final : public PostgresConnection {
       if (kind != PGRES_FATAL_ERROR) {
         take(reply.get());
       } else if (status) {
-        status = error_of(reply.get());
+        status = error_of(reply.get(), may_write_);
       }
     }
     return status;
@@ -142,6 +148,7 @@ class Session final : public PostgresConnection {
 
   Handle<PGconn, PQfinish> link_;
   uint64_t prepared_ = 0;
+  bool may_write_ = true;
 };
 
 class PostgresStatement final : public Statement {

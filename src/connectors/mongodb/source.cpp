@@ -1,0 +1,117 @@
+#include "config/component.hpp"
+#include "config/registry.hpp"
+#include "connectors/mongodb/bson.hpp"
+#include "connectors/mongodb/collection.hpp"
+#include "connectors/stores/room.hpp"
+#include "record/json_reader.hpp"
+
+namespace weir::connectors {
+namespace {
+
+struct MongoSourceSpec final : config::SourceSpec {
+  void declare(config::Options& options) override {
+    collection.declare(options);
+    options.add("filter", filter_text, "A MongoDB query, as Extended JSON text, that chooses the documents.");
+  }
+
+  Status prepare() override {
+    const Result<Value> parsed = parse_json(filter_text, arena);
+    if (!parsed || !parsed->is(Kind::object))
+      return url.node.error(R"(filter must be a JSON object, such as '{{"stock": {{"$gt": 0}}}}')");
+    filter = *parsed;
+    if (const auto valid = to_bson(filter.members(arena), arena); !valid)
+      return url.node.error("filter: {}", valid.error().message);
+    return collection.prepare(url);
+  }
+
+  bool bounded() const override { return true; }
+  bool reads(std::string_view address) const override { return address == collection.name; }
+  Result<std::unique_ptr<Source>> open(const Context& context) const override;
+
+  MongoCollection collection;
+  std::string filter_text = "{}";
+  Arena arena;
+  Value filter;
+};
+
+void decode(Batch& batch) {
+  Arena& arena = batch.arena();
+  std::erase_if(batch.rows, [&](Row& row) {
+    Result<Value> body = from_bson(row.body.raw(), arena);
+    if (!body) {
+      batch.refuse(row, std::move(body.error().message));
+      return true;
+    }
+    row.body = *body;
+    if (const Value id = body->get("_id", arena); id.present())
+      row.envelope = arena.make(Envelope{.key = id_text(id, arena)});
+    return false;
+  });
+}
+
+class MongoSource final : public Source {
+ public:
+  explicit MongoSource(const MongoSourceSpec& spec) : spec_(spec), client_(spec.collection.address) {}
+
+  Status run(Inlet& inlet, const std::stop_token& stop) override {
+    Status status = read(inlet, stop);
+    if (status || stop.stop_requested()) return {};
+    if (status.error().kind == ErrorKind::bad_record) status.error().kind = ErrorKind::fatal;
+    return within(spec_.collection.name, std::move(status).error());
+  }
+
+ private:
+  Status read(Inlet& inlet, const std::stop_token& stop) {
+    WEIR_TRY(client_.require_collection(stop));
+    if (!std::exchange(announced_, true)) inlet.ready();
+    WEIR_TRY(start_query());
+    while (await_room(inlet, stop)) {
+      Batch batch;
+      batch.input() = WEIR_TRY(client_.next(batch_bytes, stop));
+      if (batch.input().empty()) break;
+      const Origin* origin = batch.add_origin({.name = spec_.collection.name, .position_name = "document"});
+      for (std::string_view rest = batch.input().view(); !rest.empty();)
+        batch.rows.push_back(batch.make_row(Value::bytes(mongodb::take_document(rest)), {}, origin, ++documents_));
+      last_ = batch.rows.back().body.raw();
+      batch.decode = decode;
+      inlet.push(std::move(batch));
+    }
+    return {};
+  }
+
+  // In the order of `_id`, after the last one read. Unlike a plain $gt, $expr compares across types.
+  Status start_query() {
+    Arena arena;
+    const auto pair = [&](Value first, Value second) {
+      return Value::array(arena.copy<Value>(std::array{first, second}));
+    };
+    Value filter = spec_.filter;
+    if (!last_.empty()) {
+      const Value id = WEIR_TRY(from_bson(last_, arena)).get("_id", arena);
+      if (!id.present()) return fatal("the connection was lost, and documents without an _id cannot be resumed");
+      const Value after = object_of("$gt", pair(Value::string("$_id"), object_of("$literal", id, arena)), arena);
+      filter = object_of("$and", pair(filter, object_of("$expr", after, arena)), arena);
+    }
+    const Value options = object_of("sort", object_of("_id", Value::integer(1), arena), arena);
+    const mongodb::Bson query = WEIR_TRY(to_bson(filter.members(arena), arena));
+    return client_.find(query, WEIR_TRY(to_bson(options.members(arena), arena)));
+  }
+
+  const MongoSourceSpec& spec_;
+  mongodb::Client client_;
+  bool announced_ = false;
+  int64_t documents_ = 0;
+  std::string last_;  // the last document that was read
+};
+
+Result<std::unique_ptr<Source>> MongoSourceSpec::open(const Context& /*context*/) const {
+  return std::make_unique<MongoSource>(*this);
+}
+
+const bool registered = config::Registry<config::SourceSpec>::add<MongoSourceSpec>(
+    mongodb_schemes,
+    "Reads a collection at `mongodb://USER:PASSWORD@HOST/DATABASE` once through, in the order of `_id`, which "
+    "becomes `$key`.");
+
+}  // namespace
+}  // namespace weir::connectors

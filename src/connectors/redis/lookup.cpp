@@ -1,0 +1,64 @@
+#include "config/component.hpp"
+#include "config/registry.hpp"
+#include "connectors/redis/server.hpp"
+#include "formats/message_batch.hpp"
+#include "record/keep.hpp"
+
+namespace weir::connectors {
+namespace {
+
+struct RedisLookupSpec final : config::LookupSpec {
+  void declare(config::Options& options) override {
+    format_options.declare(options);
+    server.declare(options);
+  }
+
+  Status prepare() override {
+    format = WEIR_TRY(format_options.make(url.node));
+    return server.prepare(url);
+  }
+
+  Result<std::unique_ptr<Lookup>> open(const Context& context) const override;
+
+  RedisServer server;
+  formats::MessageFormatOptions format_options;
+  std::shared_ptr<const formats::MessageFormat> format;
+};
+
+class RedisLookup final : public Lookup {
+ public:
+  explicit RedisLookup(const RedisLookupSpec& spec) : spec_(spec), client_(spec.server.address()) {}
+
+  Status fetch(std::span<const std::string_view> keys, std::span<Result<Value>> answers, Arena& arena,
+               const std::stop_token& cancel) override {
+    formats::MessageBatch values(spec_.format);
+    const Origin origin{.name = spec_.url.shown, .position_name = "key"};
+    const auto take = [&](size_t index, Result<std::string_view> value) {
+      if (value) return values.add(*value, &origin, static_cast<int64_t>(index));
+      answers[index] = Failure(std::move(value).error());
+    };
+    if (Status status = read_redis_values(client_, keys, take, cancel); !status)
+      return within(spec_.url.shown, std::move(status).error());
+
+    Batch batch = values.finish();
+    spec_.format->decode(batch);
+    for (const Row& row : batch.rows) answers[row.record->position] = make_constant(row.body, arena);
+    for (const Refusal& refusal : batch.refusals)
+      answers[refusal.row.record->position] = bad_record("{}; for plain text give format: raw", refusal.reason);
+    return {};
+  }
+
+ private:
+  const RedisLookupSpec& spec_;
+  redis::Client client_;
+};
+
+Result<std::unique_ptr<Lookup>> RedisLookupSpec::open(const Context& /*context*/) const {
+  return std::make_unique<RedisLookup>(*this);
+}
+
+const bool registered = config::Registry<config::LookupSpec>::add<RedisLookupSpec>(
+    redis_schemes, "Gives a key's value in Redis or Valkey, or a hash as an object of strings.");
+
+}  // namespace
+}  // namespace weir::connectors

@@ -1,0 +1,41 @@
+#include "connectors/stores/keyed_rows.hpp"
+
+#include "record/json_writer.hpp"
+#include "record/keep.hpp"
+
+namespace weir::connectors {
+
+std::string_view key_text(Value key, Arena& arena) {
+  if (key.is(Kind::string)) return key.content(arena);
+  if (key.form() == Value::Form::number_text) return key.raw();
+  thread_local Buffer json;
+  json.clear();
+  write_canonical_json(key, json, arena);
+  return arena.copy(json.view());
+}
+
+Result<Value> store_key(const config::SinkSpec& spec, const Row& row, Arena& arena) {
+  if (spec.key) {
+    Arena& scratch = config::fresh_scratch();
+    const Value key = WEIR_TRY(spec.key.single(row, scratch));
+    if (key.kind() > Kind::null) return Keeper(arena, scratch).keep(key);
+    if (row.body.present()) return bad_record("the record has no key: {} is null", spec.key.source());
+  }
+  return row.envelope->key ? Value::string_or_bytes(*row.envelope->key) : Value();
+}
+
+void encode_keyed(const config::SinkSpec& spec, std::span<const Row> rows, Batch& batch, Parcel& parcel,
+                  FunctionRef<Status(const Row&, Value key, Message&)> encode) {
+  parcel.messages.reserve(parcel.messages.size() + rows.size());
+  for (const Row& row : rows) {
+    Message& message = parcel.messages.emplace_back(&row);
+    Status status =
+        store_key(spec, row, parcel.arena).and_then([&](Value key) { return encode(row, key, message); });
+    if (status) [[likely]]
+      continue;
+    parcel.messages.pop_back();
+    batch.refuse(row, std::move(status.error().message));
+  }
+}
+
+}  // namespace weir::connectors

@@ -1,0 +1,24 @@
+from tests.conformance.adapter import Adapter, Can
+from tests.support.sqlite import Sqlite as Database
+
+
+class Sqlite(Adapter):
+    can = Can.READ | Can.UPSERT | Can.REFUSE | Can.LOOK_UP
+
+    def __init__(self, request):
+        self.database = Database(request.getfixturevalue("tmp_path") / "store.db")
+        self.table = self.database.table("id TEXT PRIMARY KEY, n INT CHECK (n <> -1), text TEXT, exact TEXT")
+        self.bad_record = {"id": "bad", "n": -1, "text": ""}
+
+    def source(self):
+        return {"url": self.database.url(), "table": self.table}
+
+    def sink(self):
+        return self.source() | {"key": ".id"}
+
+    def stored(self):
+        return self.database.sql(f"SELECT * FROM {self.table}")
+
+    def seed(self, records):
+        with self.database.connect() as connection:
+            connection.executemany(f"INSERT INTO {self.table} VALUES (:id, :n, :text, NULL)", records)
