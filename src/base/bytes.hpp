@@ -17,7 +17,7 @@ T load_unaligned(const char* from) {
 }
 
 /// Copies `bytes` to `to` and returns the end of the copy.
-inline char* copy_bytes(char* to, std::string_view bytes) {
+[[gnu::always_inline]] inline char* copy_bytes(char* to, std::string_view bytes) {
   const char* from = bytes.data();
   const size_t size = bytes.size();
   const auto both_ends = [&]<size_t width>() {
@@ -40,7 +40,7 @@ inline char* copy_bytes(char* to, std::string_view bytes) {
   return to + size;
 }
 
-inline bool same_bytes(std::string_view left, std::string_view right) {
+[[gnu::always_inline]] inline bool same_bytes(std::string_view left, std::string_view right) {
   const size_t size = right.size();
   if (left.size() != size) return false;
   const char* a = left.data();

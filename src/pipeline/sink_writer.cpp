@@ -54,12 +54,13 @@ bool SinkWriter::commit(bool complete, const std::stop_token& cancel) {
     request_ = complete ? Request::commit : Request::commit_if_due_sometime;
     busy_ = true;
   }
-  work_.notify_one();
   return wait_until_idle(cancel);
 }
 
 bool SinkWriter::wait_until_idle(const std::stop_token& cancel) {
   std::unique_lock lock(mutex_);
+  awaited_ = true;
+  work_.notify_one();
   return idle_.wait(lock, cancel, [&] { return !busy_ || ended_; }) && !ended_;
 }
 
@@ -101,6 +102,7 @@ Status SinkWriter::serve(const std::stop_token& stop) {
     if (!queue_.empty()) {
       lock.unlock();
       WEIR_TRY(write_next(stop));
+      linger(stop);
     } else if (const Request request = std::exchange(request_, Request::none); request != Request::none) {
       lock.unlock();
       if (request == Request::commit || sink_->commit_due()) WEIR_TRY(commit_unit(stop));
@@ -115,6 +117,14 @@ Status SinkWriter::serve(const std::stop_token& stop) {
     }
   }
   return {};
+}
+
+// When no source is waiting for acknowledgements, a pause lets deliveries gather. Waking this thread for each
+// one costs a tenth of the time of a fast run.
+void SinkWriter::linger(const std::stop_token& stop) {
+  if (!queue_.empty() || (unit_.ack.awaited() && sink_->commit_due())) return;
+  std::unique_lock lock(mutex_);
+  work_.wait_for(lock, stop, std::chrono::milliseconds(2), [&] { return awaited_ || inbox_.size() > 16; });
 }
 
 Status SinkWriter::write_next(const std::stop_token& stop) {

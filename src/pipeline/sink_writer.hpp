@@ -77,6 +77,7 @@ class SinkWriter {
   void run(const std::stop_token& stop);
   Status serve(const std::stop_token& stop);
   Status write_next(const std::stop_token& stop);
+  void linger(const std::stop_token& stop);
   void retire_written();
   Status commit_unit(const std::stop_token& stop);
   Status retry(FunctionRef<Status()> attempt, const std::stop_token& stop);
@@ -98,6 +99,7 @@ class SinkWriter {
   std::vector<Delivery> inbox_;
   Request request_ = Request::none;
   bool busy_ = false;
+  bool awaited_ = false;  // the input has ended
   bool ended_ = false;
 
   // The thread's own.

@@ -45,99 +45,98 @@ void write_real(double number, Buffer& out) {
   out.commit(end);
 }
 
+// The place to write at is passed along in a register, and the buffer hears of it only when it has to.
 template <bool canonical>
 class Writer {
  public:
   Writer(Buffer& out, Arena& scratch) : out_(out), scratch_(scratch), start_(out.size()) {}
 
-  // The common forms, inline; `after` is the punctuation that follows the value.
-  [[gnu::always_inline]] void write(Value value, char after, unsigned depth) {
-    if (value.form() == Form::plain_string || (!canonical && value.form() == Form::escaped_string)) {
-      char* to = out_.reserve(value.raw().size() + 3);
-      *to++ = '"';
-      to = copy_bytes(to, value.raw());
-      *to++ = '"';
-      *to++ = after;
-      out_.commit(to);
-    } else if (value.form() == Form::number_text) {
-      char* to = copy_bytes(out_.reserve(value.raw().size() + 1), value.raw());
-      *to++ = after;
-      out_.commit(to);
-    } else {
-      write_other(value, depth);
-      out_.push_back(after);
-    }
-    if (canonical && out_.size() - start_ > max_record_bytes) {
-      throw LimitExceeded(fmt::format("makes JSON longer than the limit of {} MiB", max_record_bytes >> 20));
-    }
-  }
-
-  void write_whole(Value value) {
-    write(value, ',', 0);
-    out_.truncate(out_.size() - 1);
-  }
+  void write_whole(Value value) { out_.commit(write(resume(), value, ',', 0) - 1); }
 
  private:
-  void write_other(Value value, unsigned depth) {
-    switch (value.kind()) {
-      case Kind::absent:
-      case Kind::null:
-        out_.append("null");
-        break;
-      case Kind::boolean:
-        out_.append(value.as_boolean() ? "true" : "false");
-        break;
-      case Kind::number:
-        write_number(value);
-        break;
-      case Kind::string:
-        out_.push_back('"');
-        escape_json(value.text(scratch_), out_);
-        out_.push_back('"');
-        break;
-      case Kind::array:
-      case Kind::object:
-        write_container(value, depth);
-        break;
+  // Every value is written with the punctuation that follows it, which is taken back after the last one.
+  [[gnu::always_inline]] char* write(char* to, Value value, char after, unsigned depth) {
+    const bool quoted =
+        value.form() == Form::plain_string || (!canonical && value.form() == Form::escaped_string);
+    if (quoted || value.form() == Form::number_text) [[likely]] {
+      to = room(to, value.raw().size() + 3);
+      *to = '"';
+      to = copy_bytes(to + (quoted ? 1 : 0), value.raw());
+      *to = '"';
+      to += quoted ? 1 : 0;
+    } else {
+      to = room(value.kind() >= Kind::array ? write_container(to, value, depth) : write_scalar(to, value), 1);
     }
+    *to++ = after;
+    if (canonical && to - out_.data() - start_ > max_record_bytes) {
+      throw LimitExceeded(fmt::format("makes JSON longer than the limit of {} MiB", max_record_bytes >> 20));
+    }
+    return to;
   }
 
-  void write_number(Value number) {
-    if (number.form() == Form::real) {
-      write_real(number.as_double(), out_);
-      return;
+  char* write_scalar(char* to, Value value) {
+    out_.commit(to);
+    if (value.is(Kind::string)) {
+      out_.push_back('"');
+      escape_json(value.text(scratch_), out_);
+      out_.push_back('"');
+    } else if (value.form() == Form::integer) {
+      to = out_.reserve(longest_number);
+      out_.commit(std::to_chars(to, to + longest_number, value.as_integer()).ptr);
+    } else if (value.form() == Form::real) {
+      write_real(value.as_double(), out_);
+    } else if (value.is(Kind::boolean)) {
+      out_.append(value.as_boolean() ? "true" : "false");
+    } else {
+      out_.append("null");
     }
-    char* to = out_.reserve(longest_number);
-    out_.commit(std::to_chars(to, to + longest_number, number.as_integer()).ptr);
+    return resume();
   }
 
-  void write_container(Value value, unsigned depth) {
+  char* write_container(char* to, Value value, unsigned depth) {
     if constexpr (canonical) {
       // A kept value can hold a parsed one, and each has the limit to itself.
-      if (depth >= 2 * max_nesting)
+      if (depth >= 2 * max_nesting) {
         throw LimitExceeded(fmt::format("nests deeper than the limit of {}", max_nesting));
+      }
     } else if (const auto source = value.compact_source()) {
-      out_.append(*source);
-      return;
+      return copy_bytes(room(to, source->size()), *source);
     }
     const bool array = value.is(Kind::array);
-    out_.push_back(array ? '[' : '{');
-    const size_t opened = out_.size();
+    to = room(to, 2);
+    *to++ = array ? '[' : '{';
     if (array) {
-      for (const Value element : value.elements(scratch_)) write(element, ',', depth + 1);
+      for (const Value element : value.elements(scratch_)) to = write(to, element, ',', depth + 1);
     } else {
       for (const auto& [key, member] : value.members(scratch_)) {
-        write(key, ':', depth);
-        write(member, ',', depth + 1);
+        to = write(write(to, key, ':', depth), member, ',', depth + 1);
       }
     }
-    if (out_.size() != opened) out_.truncate(out_.size() - 1);
-    out_.push_back(array ? ']' : '}');
+    if (to[-1] == ',') --to;
+    *to++ = array ? ']' : '}';
+    return to;
+  }
+
+  [[gnu::always_inline]] char* room(char* to, size_t count) {
+    return count < static_cast<size_t>(limit_ - to) ? to : grow(to, count);
+  }
+
+  [[gnu::noinline]] char* grow(char* to, size_t count) {
+    out_.commit(to);
+    out_.reserve(count);
+    return resume();
+  }
+
+  char* resume() {
+    char* to = out_.reserve(0);
+    limit_ = out_.data() + out_.capacity();
+    return to;
   }
 
   Buffer& out_;
   Arena& scratch_;
   size_t start_;
+  char* limit_ = nullptr;
 };
 
 }  // namespace
