@@ -1,6 +1,7 @@
 #include "cli/host.hpp"
 #include "cli/run_report.hpp"
 #include "cli/supervisor.hpp"
+#include "server/probes.hpp"
 #include "state/lease.hpp"
 
 namespace weir::cli {
@@ -10,6 +11,8 @@ class RunCommand final : public Command {
  public:
   void declare(Arguments& arguments) override {
     arguments.add("FILE", files_, "Pipeline files.").required();
+    arguments.add("--metrics ADDRESS", probes_address_,
+                  "Serve /metrics, /healthz and /readyz on this port of loopback, or at HOST:PORT.");
     host_.declare(arguments);
   }
 
@@ -20,6 +23,11 @@ class RunCommand final : public Command {
     const pipeline::Definitions definitions = WEIR_TRY(load());
 
     Supervisor supervisor(host->signals, host->services, host->drain_timeout, load);
+    std::unique_ptr<server::Probes> probes;
+    if (!probes_address_.empty()) {
+      probes = WEIR_TRY(
+          server::Probes::listen(probes_address_, host->metrics, [&] { return supervisor.is_ready(); }));
+    }
     state::ProcessInfo info{.command = "run"};
     for (const auto& definition : definitions) info.pipelines.push_back(definition->name);
     const state::ProcessLease lease(*host->store, std::move(info), host->metrics);
@@ -30,6 +38,7 @@ class RunCommand final : public Command {
 
  private:
   std::vector<std::string> files_;
+  std::string probes_address_;
   HostArguments host_;
 };
 
