@@ -25,6 +25,24 @@ bool may_repeat_a_key(std::span<const Member> members) {
   return false;
 }
 
+// Most numbers: no sign or exponent, and few enough digits that one division rounds correctly.
+Value short_number(std::string_view text) {
+  static constexpr std::array powers{1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+  if (text.size() > powers.size()) return {};
+  int64_t digits = 0;
+  size_t decimals = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] >= '0' && text[i] <= '9') {
+      digits = (digits * 10) + (text[i] - '0');
+    } else if (text[i] == '.') {
+      decimals = text.size() - 1 - i;
+    } else {
+      return {};
+    }
+  }
+  return decimals == 0 ? Value::integer(digits) : Value::real(static_cast<double>(digits) / powers[decimals]);
+}
+
 }  // namespace
 
 std::string_view kind_name(Kind kind) {
@@ -39,6 +57,7 @@ Value Value::string_or_bytes(std::string_view content) {
 Value Value::parse_number() const {
   const char* begin = pointer<char>();
   const char* end = begin + count();
+  if (const Value number = short_number(raw()); number.present()) return number;
   int64_t whole = 0;
   const auto [stop, error] = fast_float::from_chars(begin, end, whole);
   const bool negative_zero = whole == 0 && *begin == '-';
