@@ -9,6 +9,7 @@
 #include "jq/compare.hpp"
 #include "jq/unicode.hpp"
 #include "record/edit.hpp"
+#include "record/edited_container.hpp"
 
 namespace weir::jq {
 namespace {
@@ -54,7 +55,10 @@ Value with_position(Run& run, Value array, Value number, Value value) {
   if (signed_position < 0) return run.fail("Out of bounds negative array index");
   if (signed_position > largest_index) return run.fail("Array index too large");
   const auto position = static_cast<size_t>(signed_position);
-  if (position < size) return with_element(array, position, value, run.arena);
+  if (position < size) {
+    return edits_in_place(run, array) ? EditedContainer::set_element(array, position, value, run.arena)
+                                      : with_element(array, position, value, run.arena);
+  }
   const std::span added(run.arena.allocate<Value>(position - size + 1), position - size + 1);
   std::ranges::fill(added, Value::null());
   added.back() = value;
@@ -72,7 +76,7 @@ Value with_slice(Run& run, Value array, Value key, Value replacement) {
 
 Value with_key(Run& run, Value container, Value key, Value value) {
   if (container.is(Kind::null)) container = key.is(Kind::string) ? Value::object({}) : Value::array({});
-  if (container.is(Kind::object)) return with_member(container, key, value, run.arena);
+  if (container.is(Kind::object)) return with_field(run, container, key, value);
   if (container.is(Kind::string)) return run.fail("Cannot update string slices");
   if (key.is(Kind::number)) return with_position(run, container, key, value);
   if (key.is(Kind::object)) return with_slice(run, container, key, value);
@@ -83,7 +87,7 @@ Value without_positions(Run& run, Value array, std::span<const Value> keys) {
   const std::span<Value> elements = run.arena.copy(array.elements(run.arena));
   for (const Value key : keys) {
     if (key.is(Kind::number)) {
-      const auto position = static_cast<size_t>(position_in(elements.size(), key));
+      const size_t position = truncated(key) + (key.as_double() < 0 ? elements.size() : 0);
       if (position < elements.size() && !is_nan(key)) elements[position] = nothing;
       continue;
     }
@@ -149,6 +153,19 @@ Value edit_items(Run& run, std::span<const Item> items, Change change, auto valu
 }
 
 }  // namespace
+
+bool edits_in_place(Run& run, Value container) {
+  constexpr size_t heavy_run_bytes = size_t{32} << 20;
+  constexpr size_t most_copied = 3;
+  if (container.form() == Form::edited_array || container.form() == Form::edited_object) return true;
+  const bool built = container.form() == Form::array || container.form() == Form::object;
+  return run.arena.size() > heavy_run_bytes && built && container.size(run.arena) > most_copied;
+}
+
+Value with_field(Run& run, Value object, Value key, Value value) {
+  if (!edits_in_place(run, object)) return with_member(object, key, value, run.arena);
+  return EditedContainer::set_member(object, as_key(key, run.arena), value, run.arena);
+}
 
 Value index(Run& run, Value container, Value key) {
   if (container.is(Kind::object) && key.is(Kind::string)) return or_null(run.member(container, run.text(key)));
@@ -230,10 +247,15 @@ Value edit_path(Run& run, Value root, std::span<const Value> path, Change change
   return edit_at(run, root, path[0], [&](Value child) { return edit_path(run, child, path.subspan(1), change); });
 }
 
-Value get_path(Run& run, Value root, Value path) {
+Value checked_path(Run& run, Value path) {
+  constexpr size_t longest_path = 10'000;
   if (!path.is(Kind::array)) return run.fail("Path must be specified as an array");
   run.step(path.size(run.arena));
-  for (const Value key : path.elements(run.arena)) root = JQ_TRY(index(run, root, key));
+  return path.size(run.arena) > longest_path ? run.fail("Path too deep") : path;
+}
+
+Value get_path(Run& run, Value root, Value path) {
+  for (const Value key : JQ_TRY(checked_path(run, path)).elements(run.arena)) root = JQ_TRY(index(run, root, key));
   return root;
 }
 
@@ -243,6 +265,7 @@ Value delete_paths(Run& run, Value root, Value paths) {
   const std::span<const Value> sorted = sort_by_keys(run, given, given).values;
   for (const Value path : sorted) {
     if (!path.is(Kind::array)) return run.fail("Path must be specified as array, not {}", kind_name(path.kind()));
+    JQ_TRY(checked_path(run, path));
   }
   if (!sorted.empty() && sorted[0].size(run.arena) == 0) return Value::null();
   return delete_sorted(run, root, sorted, 0);

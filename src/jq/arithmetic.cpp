@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "jq/access.hpp"
 #include "jq/compare.hpp"
 #include "jq/unicode.hpp"
 #include "record/edit.hpp"
@@ -26,7 +27,7 @@ Value calculate(Value left, Value right, auto exact, auto rounded) {
 }
 
 Value merge(Run& run, Value left, Value right, bool deep) {
-  constexpr size_t fewest_edited_in_place = 32;
+  constexpr size_t most_copied = 32;
   run.descend();
   const std::span<const Member> added = right.members(run.arena);
   run.step(added.size());
@@ -37,8 +38,8 @@ Value merge(Run& run, Value left, Value right, bool deep) {
   };
   const size_t size = left.size(run.arena);
   if (size == 0) return right;
-  if (size + added.size() > fewest_edited_in_place) {
-    for (const Member& member : added) left = with_member(left, member.key, merged(member), run.arena);
+  if (size + added.size() > most_copied || edits_in_place(run, left)) {
+    for (const Member& member : added) left = with_field(run, left, member.key, merged(member));
     return left;
   }
   auto* members = run.arena.allocate<Member>(size + added.size());

@@ -148,6 +148,9 @@ Sorted sort_by_keys(Run& run, std::span<const Value> values, std::span<const Val
   const size_t size = values.size();
   const std::span entries(run.arena.allocate<Entry>(size), size);
   for (size_t i = 0; i < size; ++i) entries[i] = {prepared_key(run, keys[i]), i};
+  if (std::ranges::any_of(entries, [](const Entry& entry) { return entry.key.form() == Form::number_text; })) {
+    for (size_t i = 0; i < size; ++i) entries[i].key = keys[i];  // only digits can be compared with digits
+  }
   const auto less = [&](const Entry& a, const Entry& b) {
     if (a.key.form() == Form::integer && b.key.form() == Form::integer) {
       return std::pair(a.key.as_integer(), a.position) < std::pair(b.key.as_integer(), b.position);

@@ -9,7 +9,7 @@ int compare(Run& run, Value left, Value right);
 
 bool equal_in_depth(Run& run, Value left, Value right);
 
-inline bool equal(Run& run, Value left, Value right) {
+[[gnu::always_inline]] inline bool equal(Run& run, Value left, Value right) {
   if (left.form() == Form::plain_string && right.form() == Form::plain_string) {
     return same_bytes(left.raw(), right.raw());
   }

@@ -120,7 +120,6 @@ const Node* Compiler::binding(const Syntax& syntax, Scope scope) {
 void Compiler::destructure(const Syntax& shape, Scope& scope, Nodes& steps, Names& bound) {
   if (shape.rule == Rule::variable) {
     bound.push_back({.space = Space::variable, .text = shape.text, .depth = scope.depth});
-    declare(scope, bound.back());
     return;
   }
   const size_t whole = scope.depth;
@@ -149,14 +148,16 @@ Pattern Compiler::pattern(const Syntax& alternatives, Scope& scope) {
   ++scope.depth;
   for (size_t i = 0; i < count; ++i) {
     Scope own = scope;
-    destructure(alternatives.parts[i], count == 1 ? scope : own, result.alternatives[i], bound[i]);
+    destructure(alternatives.parts[i], own, result.alternatives[i], bound[i]);
   }
-  if (count == 1) return result;
-
   const Node* null = graph_.constant(Value::null());
   const size_t longest = std::ranges::max(result.alternatives, {}, &Nodes::size).size();
   for (Nodes& steps : result.alternatives) steps.resize(longest, null);
   scope.depth += longest;
+  if (count == 1) {
+    for (size_t i = bound[0].size(); i-- > 0;) declare(scope, bound[0][i]);  // of two alike, the first counts
+    return result;
+  }
   for (const Names& names : bound) {
     for (const Name& name : names) {
       for (size_t i = 0; i < count; ++i) {

@@ -50,7 +50,7 @@ ModuleFile read_module(const Syntax& import, const fs::path& importer, std::span
       if (!std::ranges::any_of(library_paths, holds_it) || !fs::is_regular_file(path, ignored)) continue;
       Result<std::string> text = read_file(path, max_record_bytes);
       if (!text) throw SourceFault{text.error().message, import.offset};
-      return {path.lexically_normal(), std::move(*text)};
+      return {path.lexically_normal(), std::string(without_byte_order_mark(*text))};
     }
   }
   const std::string where = library_paths.empty() ? "no library folder is given (-L)" : "looked in " + join(library_paths, ", ");

@@ -23,6 +23,7 @@ struct Program::Compiled {
 };
 
 std::expected<Program, CompileError> Program::compile(std::string_view text, const CompileOptions& options) {
+  text = without_byte_order_mark(text);
   auto compiled = std::make_shared<Compiled>();
   try {
     Compiler compiler(compiled->graph, options);

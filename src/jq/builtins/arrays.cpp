@@ -34,8 +34,15 @@ template <bool least>
 Value extreme(Run& run, std::span<const Value> values, std::span<const Value> keys) {
   if (values.empty()) return Value::null();
   size_t best = 0;
+  Value best_parsed = keys[0].parsed_number();
   for (size_t i = 1; i < values.size(); ++i) {
-    if ((compare(run, keys[i], keys[best]) < 0) == least) best = i;
+    const Value parsed = keys[i].parsed_number();
+    int order = compare(run, parsed, best_parsed);
+    if (order == 0 && parsed.is(Kind::number)) order = compare(run, keys[i], keys[best]);  // their digits may differ
+    if ((order < 0) == least) {
+      best = i;
+      best_parsed = parsed;
+    }
   }
   return values[best];
 }

@@ -38,7 +38,7 @@ bool utc_time(time_t seconds, tm& time) {
           .tm_year = static_cast<int>(date.year()) - first_year,
           .tm_wday = static_cast<int>(chrono::weekday(day).c_encoding()),
           .tm_yday = static_cast<int>((day - chrono::sys_days(date.year() / 1 / 1)).count()),
-          .tm_zone = "UTC"};
+          .tm_zone = "GMT"};
   return true;
 }
 

@@ -33,7 +33,7 @@ class GetPath final : public Node {
 };
 
 Value set_path(Run& run, Value input, Value path, Value value) {
-  if (!path.is(Kind::array)) return run.fail("Path must be specified as an array");
+  JQ_TRY(checked_path(run, path));
   return edit_path(run, input, path.elements(run.arena), [&](Value) { return value; });
 }
 

@@ -16,15 +16,12 @@ bool emit_at(Run& run, Item parent, Value key, bool optional, F&& emit) {
 }
 
 /// `.`, and any chain of constant keys after it.
-class KeyPath final : public Node {
+class KeyPath : public Node {
  public:
   explicit KeyPath(std::vector<Value> chain) : Node(false), keys(std::move(chain)) {}
 
   Value single(Run& run, Value input, Env) const override {
-    for (const Value& key : keys) {
-      const bool direct = key.form() == Form::plain_string && input.is(Kind::object);
-      input = direct ? or_null(input.get(key.raw(), run.arena)) : JQ_TRY(index(run, input, key));
-    }
+    for (const Value key : keys) input = JQ_TRY(index(run, input, key));
     return input;
   }
   bool each_place(Run& run, Place input, Env, Emit<Place> emit) const override {
@@ -42,6 +39,41 @@ class KeyPath final : public Node {
     return emit_at(run, from, rest[0], false, [&](Place child) { return follow(run, child, rest.subspan(1), emit); });
   }
 };
+
+/// A path that starts with a name. Knowing roughly how long that is makes each comparison two loads.
+template <size_t shortest, size_t longest>
+class Field final : public KeyPath {
+ public:
+  Field(std::vector<Value> chain, const Node* rest) : KeyPath(std::move(chain)), name_(keys[0].raw()), rest_(rest) {}
+
+  [[gnu::flatten]] Value single(Run& run, Value input, Env env) const override {
+    if (input.form() != Form::parsed_object && input.form() != Form::object) [[unlikely]] return indirect(run, input, env);
+    const std::string_view name = name_;
+    if (name.size() < shortest || name.size() > longest) std::unreachable();
+    const Value member = or_null(input.get(name, run.arena));
+    return rest_ == nullptr ? member : rest_->single(run, member, env);
+  }
+
+ private:
+  [[gnu::noinline]] Value indirect(Run& run, Value input, Env env) const {
+    const Value member = input.is(Kind::object) ? or_null(input.get(name_, run.arena)) : JQ_TRY(index(run, input, keys[0]));
+    return rest_ == nullptr ? member : rest_->single(run, member, env);
+  }
+
+  std::string_view name_;
+  const Node* rest_;
+};
+
+const Node* make_key_path(Graph& graph, std::vector<Value> keys) {
+  constexpr size_t most_specialised = 8;
+  if (keys.empty() || keys.size() > most_specialised || !keys[0].is(Kind::string)) return graph.add<KeyPath>(std::move(keys));
+  const Node* rest = keys.size() == 1 ? nullptr : make_key_path(graph, {keys.begin() + 1, keys.end()});
+  const size_t size = keys[0].raw().size();
+  if (size >= 2 && size <= 3) return graph.add<Field<2, 3>>(std::move(keys), rest);
+  if (size >= 4 && size <= 7) return graph.add<Field<4, 7>>(std::move(keys), rest);
+  if (size >= 8 && size <= 16) return graph.add<Field<8, 16>>(std::move(keys), rest);
+  return graph.add<Field<0, SIZE_MAX>>(std::move(keys), rest);
+}
 
 class Index final : public PathNode<Index> {
  public:
@@ -164,7 +196,7 @@ const Node* fused(Graph& graph, const Node* left, const Node* right) {
   if (head != nullptr && tail != nullptr) {
     std::vector<Value> keys = head->keys;
     keys.insert(keys.end(), tail->keys.begin(), tail->keys.end());
-    return graph.add<KeyPath>(std::move(keys));
+    return make_key_path(graph, std::move(keys));
   }
   const auto* iteration = dynamic_cast<const Iteration*>(left);
   if (iteration == nullptr) return nullptr;
@@ -174,7 +206,7 @@ const Node* fused(Graph& graph, const Node* left, const Node* right) {
 
 }  // namespace
 
-const Node* make_identity(Graph& graph) { return graph.add<KeyPath>(std::vector<Value>()); }
+const Node* make_identity(Graph& graph) { return make_key_path(graph, {}); }
 
 const Node* make_pipe(Graph& graph, const Node* left, const Node* right) {
   if (const Node* both = fused(graph, left, right)) return both;
@@ -186,7 +218,7 @@ const Node* make_pipe(Graph& graph, const Node* left, const Node* right) {
 
 const Node* make_index(Graph& graph, const Node* target, const Node* key, bool optional) {
   if (optional || !key->constant().present()) return graph.add<Index>(target, key, optional);
-  return make_pipe(graph, target, graph.add<KeyPath>(std::vector{key->constant()}));
+  return make_pipe(graph, target, make_key_path(graph, {key->constant()}));
 }
 
 const Node* make_slice(Graph& graph, const Node* target, const Node* from, const Node* to, bool optional) {
