@@ -9,6 +9,12 @@ namespace weir::formats {
 void MessageBatch::add(std::optional<std::string_view> body, const Origin* origin, int64_t position,
                        const Envelope* envelope) {
   constexpr size_t per_message = 32;  // so that a run of empty ones fills a batch too
+  if (full_rows_ > 0) [[unlikely]] {
+    // After one full batch another is likely, and growing by steps would copy it all again.
+    batch_.input().reserve(Source::batch_bytes + (Source::batch_bytes / 8));
+    batch_.rows.reserve(full_rows_ + (full_rows_ / 8));
+    full_rows_ = 0;
+  }
   if (body) {
     batch_.input().append(*body);
     batch_.input().push_back('\n');
@@ -32,6 +38,7 @@ Batch MessageBatch::finish() {
     next += bytes.size() + 1;
   }
   batch_.decode = [format = format_](Batch& batch) { format->decode(batch); };
+  full_rows_ = full() ? batch_.rows.size() : 0;
   bytes_ = 0;
   return std::exchange(batch_, Batch());
 }

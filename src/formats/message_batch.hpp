@@ -31,6 +31,7 @@ class MessageBatch {
   std::shared_ptr<const MessageFormat> format_;
   Batch batch_;
   size_t bytes_ = 0;
+  size_t full_rows_ = 0;  // of the batch before, if that was full
 };
 
 /// One body alone, as for `SourceSpec::parse_again`. The result needs only `arena`.
