@@ -54,6 +54,19 @@ def test_compressed_batches_are_written_and_read(weir, kafka, codec):
     assert weir.map("length", finite(kafka, topic)) == [5000]
 
 
+@pytest.mark.parametrize("codec", ["none", "gzip", "snappy", "lz4", "zstd"])
+def test_no_header_is_overlooked(weir, kafka, codec):
+    topic, counts = kafka.topic(), [0, 1, 0, 63, 64, 128, 0] * 3
+    producer = kafka.producer(**{"compression.codec": codec})
+    for count, body in zip(counts, [None] * 7 + [b""] * 7 + [b"\0body"] * 7, strict=True):
+        producer.produce(topic, body, headers=[(f"h{n}", b"") for n in range(count)])
+    producer.flush()
+    source = {"url": kafka.url(topic), "until": "end", "format": "raw"}
+    copy = kafka.topic()
+    weir.run("run", weir.pipeline(source, {"url": kafka.url(copy), "format": "raw"}))
+    assert [len(message.headers() or []) for message in kafka.read(copy)] == counts
+
+
 def test_map_joins_no_group_and_moves_no_offset(weir, kafka):
     topic, group = kafka.topic(), kafka.name("group")
     kafka.produce(topic, numbers(5))

@@ -20,6 +20,7 @@ from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
 
 from tests.support.certificates import Authority
 from tests.support.maven import class_path
+from tests.support.server_process import server_process
 from tests.support.waiting import free_port, is_listening, wait_until
 
 USER = "weir"
@@ -58,7 +59,7 @@ class Kafka:
 
     def producer(self, **settings):
         defaults = {"partitioner": "murmur2_random", "message.max.bytes": 1 << 26, "max.in.flight": 1}
-        return Producer(self.settings | defaults | settings)
+        return Producer(self.settings | defaults | {"batch.size": 100_000} | settings)
 
     def produce(self, topic, messages):
         """Each message is a body, or a dict of `value`, `key`, `headers`, `partition` and `timestamp`."""
@@ -178,22 +179,16 @@ def running_kafka(folder, java_options=QUICK_START):
     java = ["java", "-Xmx512m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", jars]
     users = [f"--add-scram={mechanism}=[name={USER},password={PASSWORD}]" for mechanism in SCRAM]
     storage = ["kafka.tools.StorageTool", "format", "-t", "weirTestClusterAAAAAAA", "-c", properties, *users]
-    log = folder / "kafka.log"
-    with log.open("w") as output:
-        formatted = subprocess.run([*java, *QUICK_START, *storage], stdout=output, stderr=output)
-        assert formatted.returncode == 0, log.read_text()
-        broker = subprocess.Popen([*java, *java_options, "kafka.Kafka", properties], stdout=output, stderr=output)
-    kafka.process = broker
-    try:
-        port = int(kafka.address.rpartition(":")[2])
-        wait_until(lambda: is_listening(port) or broker.poll() is not None, "Kafka", timeout=180)
-        assert broker.poll() is None, log.read_text()
+    formatted = subprocess.run([*java, *QUICK_START, *storage], capture_output=True, text=True)
+    assert formatted.returncode == 0, formatted.stdout + formatted.stderr
+    broker = [*java, *java_options, "kafka.Kafka", properties]
+    port = int(kafka.address.rpartition(":")[2])
+    with server_process(broker, folder / "kafka.log", lambda: is_listening(port)) as kafka.process:
         kafka.admin = AdminClient(kafka.settings)
-        yield kafka
-    finally:
-        kafka.admin = None
-        broker.kill()
-        broker.wait()
+        try:
+            yield kafka
+        finally:
+            kafka.admin = None  # or it would complain that the broker is gone
 
 
 @pytest.fixture(scope="session")

@@ -74,8 +74,8 @@ class KafkaSourceSpec final : public config::SourceSpec {
                  {"enable.partition.eof", "true"},
                  {"isolation.level", "read_committed"},
                  {"check.crcs", "true"},
-                 {"queued.max.messages.kbytes", "4096"},
-                 {"queued.min.messages", "20000"},
+                 {"queued.max.messages.kbytes", "2048"},
+                 {"queued.min.messages", "10000"},
                  {"fetch.queue.backoff.ms", "2"},  // the default of a second starves a quick reader
                  {"fetch.wait.max.ms", "100"},
                  {"fetch.error.backoff.ms", "100"},
