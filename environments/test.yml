@@ -18,3 +18,5 @@ dependencies:
   - cryptography=50.0.2
   - jsonschema=4.26.0
   - prometheus_client=0.26.0
+  - zsh=5.9
+  - fish=4.6.0

@@ -22,8 +22,13 @@ struct Argument {
   std::string_view description;
   std::variant<bool*, size_t*, std::string*, std::vector<std::string>*, Pairs*> target;
   bool is_required = false;
+  std::vector<std::string> choices;
 
   void required() { is_required = true; }
+  Argument& one_of(std::vector<std::string> values) {
+    choices = std::move(values);
+    return *this;
+  }
   bool is_positional() const { return !names.starts_with('-'); }
 };
 
@@ -42,6 +47,16 @@ class Arguments {
 
  private:
   std::deque<Argument> arguments_;
+};
+
+/// What every command takes.
+struct CommonArguments {
+  std::string log_level = "info";
+
+  void declare(Arguments& arguments) {
+    arguments.add("--log-level LEVEL", log_level, "The least serious lines to log.")
+        .one_of({"debug", "info", "warning", "error"});
+  }
 };
 
 class Command {

@@ -10,6 +10,10 @@ void declare_state(Arguments& arguments, std::string& location) {
                 "$XDG_STATE_HOME/weir/state.db.");
 }
 
+void declare_library_paths(Arguments& arguments, std::vector<std::string>& folders) {
+  arguments.add("-L,--library-path FOLDER", folders, "Also look for jq modules here.");
+}
+
 bool names_a_file(const std::string& argument) {
   std::error_code ignored;
   return argument.ends_with(".yaml") || argument.ends_with(".yml") ||
@@ -18,7 +22,7 @@ bool names_a_file(const std::string& argument) {
 
 void HostArguments::declare(Arguments& arguments) {
   declare_state(arguments, state);
-  arguments.add("-L,--library-path FOLDER", library_paths, "Also look for jq modules here.");
+  declare_library_paths(arguments, library_paths);
   arguments.add("--threads N", threads, "Worker threads. The default is one for each core.");
   arguments.add("--drain-timeout DURATION", drain_timeout,
                 "How long records in flight may take after TERM or INT. The default is 25s.");

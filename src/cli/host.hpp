@@ -14,6 +14,9 @@ namespace weir::cli {
 /// Declares `--state`.
 void declare_state(Arguments& arguments, std::string& location);
 
+/// Declares `-L`.
+void declare_library_paths(Arguments& arguments, std::vector<std::string>& folders);
+
 /// Whether an argument that can be a pipeline's name or its file is the file.
 bool names_a_file(const std::string& argument);
 

@@ -47,6 +47,7 @@ void bind(CLI::App& app, const Argument& argument) {
       },
       argument.target);
   option->required(argument.is_required);
+  if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
   if (!argument.is_positional()) option->allow_extra_args(false);
 }
 
@@ -100,8 +101,10 @@ Exit run(std::span<char*> words) {
                                                  {"info", log::Level::info},
                                                  {"warning", log::Level::warning},
                                                  {"error", log::Level::error}};
-  std::string level = "info";
-  app.add_option("--log-level", level, "The least serious lines to log.")->check(CLI::IsMember(levels));
+  CommonArguments common;
+  Arguments shared;
+  common.declare(shared);
+  for (const Argument& argument : shared.all()) bind(app, argument);
 
   std::ranges::sort(Commands::entries(), {}, &Commands::Entry::names);
   std::deque<Offered> commands;
@@ -115,7 +118,7 @@ Exit run(std::span<char*> words) {
   } catch (const CLI::ParseError& error) {
     return report_usage(app, error, words);
   }
-  log::set_level(levels.at(level));
+  log::set_level(levels.at(common.log_level));
 
   const auto chosen =
       std::ranges::find_if(commands, [](const auto& command) { return command.app->parsed(); });

@@ -71,6 +71,7 @@ void Definition::declare(config::Options& options) {
   options.add("dead_letters", dead_letters, "Where rejected records go, instead of the state store.");
   options.add("test_lane", test_lane, "Also process the records of open test runs, apart from production's.");
   options.add("buffer", buffer, "How much may be on its way through a lane before the source has to wait.");
+  options.add("tests", tests, "Cases for `weir test`.");
 }
 
 Status Definition::complete(const config::Node& where) {
@@ -101,6 +102,7 @@ Result<Definition> parse_definition(const config::Node& document, config::Scope&
   WEIR_TRY(options.parse(document, scope, "a pipeline"));
   if (pipeline.name.empty()) pipeline.name = pipeline.file.stem();
   WEIR_TRY(pipeline.complete(document));
+  if (const config::Node* tests = document.find("tests")) WEIR_TRY(check_test_cases(pipeline, *tests));
   return pipeline;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "config/endpoint.hpp"
+#include "pipeline/test_case.hpp"
 
 namespace weir::pipeline {
 
@@ -25,6 +26,7 @@ struct Definition {
   std::optional<config::SinkEndpoint> dead_letters;
   bool test_lane = false;
   ByteSize buffer{size_t{32} << 20};
+  std::vector<TestCase> tests;
 
   // For commands that run a pipeline of their own making.
   std::optional<Publishing> publishing;  ///< Otherwise it follows from the source.

@@ -1,0 +1,64 @@
+#include "config/file_kind.hpp"
+
+#include "pipeline/definition.hpp"
+#include "record/json_writer.hpp"
+
+namespace weir::pipeline {
+namespace {
+
+constexpr std::string_view sample_pipeline =
+    R"(# Try it with `weir run` and `weir test`. `weir reference` describes every option.
+
+# Any endpoint: a file, kafka://localhost:9092/orders, http://127.0.0.1:8080/orders, ...
+from: {input}
+
+# Every expression is jq.
+steps:
+  - filter: .status == "paid"
+  - map: '{{id, total: (.items | map(.price * .quantity) | add)}}'
+
+# One endpoint or a list of them; '-' is standard output.
+to: '-'
+
+tests:
+  - name: a paid order gets its total
+    input:
+      - body: {{id: 1, status: paid, items: [{{price: 5, quantity: 2}}, {{price: 3, quantity: 1}}]}}
+    expect:
+      - body: {{id: 1, total: 13}}
+
+  - name: other orders are dropped
+    input:
+      - body: {{id: 2, status: cancelled, items: []}}
+    expect: []
+)";
+
+constexpr std::string_view sample_input =
+    R"({"id":1,"status":"paid","items":[{"price":5,"quantity":2},{"price":3,"quantity":1}]}
+{"id":2,"status":"cancelled","items":[]}
+{"id":3,"status":"paid","items":[{"price":20,"quantity":1}]}
+)";
+
+class PipelineFile final : public config::FileKind {
+ public:
+  config::Shape shape() const override { return config::OptionType<Definition>::shape(); }
+
+  Status check(const config::Node& document, config::Scope& scope) const override {
+    WEIR_TRY(parse_definition(document, scope));
+    return {};
+  }
+
+  std::vector<Sample> samples(const std::filesystem::path& name) const override {
+    const std::string input = name.stem().string() + "-input.jsonl";
+    return {{name, fmt::format(sample_pipeline, fmt::arg("input", to_json(Value::string(input))))},
+            {input, std::string(sample_input)}};
+  }
+
+  std::string_view command() const override { return "run"; }
+};
+
+const bool registered = config::FileKinds::add<PipelineFile>(
+    {"pipeline"}, "A pipeline carries records from a source, through steps, to sinks.");
+
+}  // namespace
+}  // namespace weir::pipeline

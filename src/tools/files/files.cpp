@@ -1,0 +1,37 @@
+#include "tools/files/files.hpp"
+
+#include <algorithm>
+
+#include "base/write_file.hpp"
+
+namespace weir::tools::files {
+
+Result<std::vector<std::filesystem::path>> write_samples(const config::FileKind& kind,
+                                                         const std::filesystem::path& path) {
+  const std::vector<config::FileKind::Sample> samples = kind.samples(path.filename());
+  std::vector<std::filesystem::path> paths;
+  for (const auto& sample : samples) {
+    const std::filesystem::path& target = paths.emplace_back(path.parent_path() / sample.name);
+    std::error_code ignored;
+    if (std::filesystem::exists(std::filesystem::symlink_status(target, ignored))) {
+      return config_error("{} exists already, and is left as it is; name another file", target.string());
+    }
+  }
+  for (size_t i = 0; i < samples.size(); ++i)
+    WEIR_TRY(write_file(paths[i], samples[i].text, IfPresent::refuse));
+  return paths;
+}
+
+Result<std::string> check(const std::filesystem::path& path, config::Scope scope) {
+  const config::Node document = WEIR_TRY(config::load_yaml_file(path));
+  const auto options_used = [&](const config::FileKinds::Entry& kind) {
+    return std::ranges::count_if(kind.make()->shape().members->all(), [&](const config::Option& option) {
+      return document.find(option.name) != nullptr;
+    });
+  };
+  const auto& kind = *std::ranges::max_element(config::FileKinds::entries(), {}, options_used);
+  WEIR_TRY(kind.make()->check(document, scope));
+  return kind.names.front();
+}
+
+}  // namespace weir::tools::files
