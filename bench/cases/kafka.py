@@ -60,7 +60,7 @@ class Topics:
 
 @contextlib.contextmanager
 def loaded_broker(bench: Bench, mapping: Mapping) -> Iterator[Topics]:
-    with running_kafka(bench.folder, java_options=["-Xms512m"]) as kafka:
+    with running_kafka(bench.folder, java_options=["-Xms2g", "-Xmx2g", "-XX:+UseParallelGC"]) as kafka:
         yield Topics(bench, kafka, mapping)
 
 

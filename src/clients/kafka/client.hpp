@@ -19,6 +19,7 @@ using Properties = std::map<std::string, std::string, std::less<>>;
 using Queue = Handle<rd_kafka_queue_t, rd_kafka_queue_destroy>;
 using Event = Handle<rd_kafka_event_t, rd_kafka_event_destroy>;
 using Topic = Handle<rd_kafka_topic_t, rd_kafka_topic_destroy>;
+using Metadata = Handle<const rd_kafka_metadata_t, rd_kafka_metadata_destroy>;
 using ErrorObject = Handle<rd_kafka_error_t, rd_kafka_error_destroy>;
 
 /// Whether librdkafka has this property and takes this value for it.

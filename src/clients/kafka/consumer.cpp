@@ -66,7 +66,7 @@ Result<Offsets> Consumer::partitions_of(std::span<const std::string> topics) con
     const Topic topic(rd_kafka_topic_new(client_->get(), name.c_str(), nullptr));
     const rd_kafka_metadata_t* answer = nullptr;
     auto code = rd_kafka_metadata(client_->get(), 0, topic.get(), &answer, timeout_ms(request_timeout));
-    const Handle<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(answer);
+    const Metadata metadata(answer);
     if (code == 0) code = metadata->topic_cnt == 1 ? metadata->topics->err : RD_KAFKA_RESP_ERR__BAD_MSG;
     if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return unavailable("topic {} does not exist", name);
     if (code != 0) return unavailable("cannot read topic {}: {}", name, client_->explain(code));

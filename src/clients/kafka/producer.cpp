@@ -1,7 +1,7 @@
 #include "clients/kafka/producer.hpp"
 
 #include <algorithm>
-#include <array>
+#include <bit>
 
 #include "base/units.hpp"
 
@@ -55,6 +55,14 @@ std::string refusal(const Message& message, rd_kafka_resp_err_t code) {
   const bool needs_key = code == RD_KAFKA_RESP_ERR_INVALID_RECORD && !message.key;
   return fmt::format("topic {} refused the message: {}{}", message.target, rd_kafka_err2str(code),
                      needs_key ? "; it has no key, which a compacted topic needs" : "");
+}
+
+// A new producer needs an id from a broker. It asks twice a second, and whenever metadata comes.
+void hasten_start(const Client& client) {
+  constexpr int patience_ms = 500;
+  const rd_kafka_metadata_t* answer = nullptr;
+  rd_kafka_metadata(client.get(), 0, nullptr, &answer, patience_ms);
+  const Metadata unused(answer);
 }
 
 }  // namespace
@@ -136,8 +144,9 @@ rd_kafka_resp_err_t Producer::enqueue(rd_kafka_topic_t* topic, Message& message)
 Status Producer::await_round(const std::stop_token& cancel) {
   constexpr int slice_ms = 10;  // failed messages count as unsent until their reports are read
   const Instant give_up = Clock::system().now() + timeout_;
-  while (rd_kafka_flush(client_->get(), slice_ms) != 0) {
+  for (unsigned slices = 1; rd_kafka_flush(client_->get(), slice_ms) != 0; ++slices) {
     WEIR_TRY(read_events());
+    if (!has_written_ && std::has_single_bit(slices)) hasten_start(*client_);
     if (cancel.stop_requested()) return unavailable("the write was cancelled");
     if (Clock::system().now() > give_up) {
       return unavailable("a write to topic {} was not confirmed within {}: {}", round_.front()->target,
