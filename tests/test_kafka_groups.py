@@ -35,7 +35,9 @@ def assert_first_deliveries_in_order(kafka, topic, total):
     for message in kafka.messages(topic):
         first[message.key().decode()].setdefault(int(message.value()))
         deliveries += 1
-    assert {key: list(seen) for key, seen in first.items()} == {f"k{k}": list(range(k, total, 97)) for k in range(97)}
+    assert {key: list(seen) for key, seen in first.items()} == {
+        f"k{k}": list(range(k, total, 97)) for k in range(97)
+    }
     return deliveries
 
 
@@ -116,7 +118,9 @@ def test_a_member_that_is_held_back_stays_in_its_group_and_gives_up_partitions(w
     other = weir.start("run", pipeline(weir, kafka, source, group, kafka.url(kafka.topic())))
     wait_for_members(kafka, group, 2)
     ends = kafka.ends(source)
-    wait_until(lambda: sum(ends[p] == at for p, at in kafka.committed(group, source).items()) == 2, "the other")
+    wait_until(
+        lambda: sum(ends[p] == at for p, at in kafka.committed(group, source).items()) == 2, "the other"
+    )
     kafka.topic(name=target)
     wait_until(lambda: kafka.committed(group, source) == ends, "the last commit")
     assert (blocked.stop(), other.stop()) == (0, 0)

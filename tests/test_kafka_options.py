@@ -17,7 +17,9 @@ from tests.support.waiting import free_port
 def token(lifetime=600):
     now = int(time.time())
     parts = [{"alg": "none"}, {"sub": USER, "iat": now - 700, "exp": now + lifetime}]
-    return "".join(base64.urlsafe_b64encode(json.dumps(part).encode()).decode().strip("=") + "." for part in parts)
+    return "".join(
+        base64.urlsafe_b64encode(json.dumps(part).encode()).decode().strip("=") + "." for part in parts
+    )
 
 
 def round_trip(weir, kafka, listener, **options):
@@ -39,7 +41,12 @@ def test_a_client_certificate(weir, kafka):
 
 
 def test_properties_alone_can_log_in(weir, kafka):
-    properties = {"security.protocol": "SASL_PLAINTEXT", "sasl.mechanisms": "PLAIN", "acks": "all", "linger.ms": 5}
+    properties = {
+        "security.protocol": "SASL_PLAINTEXT",
+        "sasl.mechanisms": "PLAIN",
+        "acks": "all",
+        "linger.ms": 5,
+    }
     login = {"sasl.username": USER, "sasl.password": PASSWORD}
     round_trip(weir, kafka, "SASL_PLAINTEXT", properties=properties | login)
 
@@ -96,7 +103,11 @@ def test_a_token_endpoint_that_is_down_is_named(weir, kafka):
 def test_refused_credentials_are_retried_and_never_shown(weir, kafka):
     (weir.folder / "in.jsonl").write_text("1\n")
     sasl = {"mechanism": "PLAIN", "user": USER, "password": "not-the-password"}
-    endpoint = {"url": kafka.url(kafka.topic(), "SASL_PLAINTEXT"), "sasl": sasl, "properties": {"debug": "all"}}
+    endpoint = {
+        "url": kafka.url(kafka.topic(), "SASL_PLAINTEXT"),
+        "sasl": sasl,
+        "properties": {"debug": "all"},
+    }
     reader = weir.start("run", weir.pipeline(endpoint, "-", file="reader.yaml"))
     writer = weir.start("run", weir.pipeline("in.jsonl", endpoint, file="writer.yaml"))
     for running in (reader, writer):
@@ -121,9 +132,13 @@ URL = f"kafka://{BROKER}/orders"
 
 
 def test_an_unknown_property_is_named_with_its_place(weir):
-    (weir.folder / "p.yaml").write_text(f"from:\n  url: {URL}\n  properties:\n    fetch.min.byte: 1\nto: '-'\n")
+    (weir.folder / "p.yaml").write_text(
+        f"from:\n  url: {URL}\n  properties:\n    fetch.min.byte: 1\nto: '-'\n"
+    )
     error = weir.run("run", "p.yaml", expect=2).stderr
-    assert 'p.yaml:4:5: unknown librdkafka property "fetch.min.byte"; did you mean "fetch.min.bytes"?' in error
+    assert (
+        'p.yaml:4:5: unknown librdkafka property "fetch.min.byte"; did you mean "fetch.min.bytes"?' in error
+    )
 
 
 @pytest.mark.parametrize(

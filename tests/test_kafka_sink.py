@@ -23,14 +23,18 @@ def copy(weir, kafka, messages, steps=(), **options):
     kafka.produce(source, messages)
     reading = {"url": kafka.url(source), "until": "end", **options}
     weir.run("run", weir.pipeline(reading, {"url": kafka.url(target), **options}, steps))
-    return [[(m.key(), m.value(), m.headers(), m.timestamp()) for m in kafka.read(t)] for t in (source, target)]
+    return [
+        [(m.key(), m.value(), m.headers(), m.timestamp()) for m in kafka.read(t)] for t in (source, target)
+    ]
 
 
 def test_raw_messages_arrive_unchanged(weir, kafka):
     headers = [("a", b"1"), ("null", None), ("empty", b""), ("a", b"\xff\x00"), ("", b"x")]
     values = [None, b"", b"null", bytes(range(256)), b"two\nlines", b"x" * 900_000]
     messages = [{"value": value, "key": key} for value in values for key in (None, b"", b"\xfe\x00")]
-    read, written = copy(weir, kafka, [*messages, {"value": "h", "headers": headers, "timestamp": 77}], format="raw")
+    read, written = copy(
+        weir, kafka, [*messages, {"value": "h", "headers": headers, "timestamp": 77}], format="raw"
+    )
     assert written == read
     assert [message[:2] for message in written[:-1]] == [(m["key"], m["value"]) for m in messages]
     assert written[-1][2:] == (headers, (1, 77))
@@ -46,7 +50,12 @@ def test_a_mapping_keeps_digits_envelopes_and_tombstones(weir, kafka):
 
 def test_keys_choose_the_partitions_that_java_chooses(weir, kafka):
     # The hashes are those in the tests of Kafka's own murmur2.
-    hashes = {"21": -973932308, "foobar": -790332482, "a-little-bit-long-string": -985981536, "abc": 479470107}
+    hashes = {
+        "21": -973932308,
+        "foobar": -790332482,
+        "a-little-bit-long-string": -985981536,
+        "abc": 479470107,
+    }
     topic = kafka.topic(7)
     send(weir, [{"id": key} for key in hashes], {"url": kafka.url(topic), "key": ".id"})
     found = {message.key().decode(): message.partition() for message in kafka.read(topic)}
@@ -142,7 +151,9 @@ def test_with_the_sink_down_term_exits_1_and_commits_nothing_unsent(weir, kafka)
 def test_term_does_not_wait_for_a_frozen_broker_past_the_deadline(weir, kafka):
     source, target, group = kafka.topic(), kafka.topic(), kafka.name("group")
     kafka.produce(source, map(str, range(1000)))
-    pipeline = weir.pipeline({"url": kafka.url(source), "group": group}, {"url": kafka.url(target), "rate": 200})
+    pipeline = weir.pipeline(
+        {"url": kafka.url(source), "group": group}, {"url": kafka.url(target), "rate": 200}
+    )
     running = weir.start("run", pipeline, "--drain-timeout", "500ms")
     wait_until(lambda: kafka.count(target) > 0, "the first records")
     with kafka.frozen():

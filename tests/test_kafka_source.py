@@ -150,7 +150,9 @@ def test_a_finite_run_commits_only_after_the_rename(weir, kafka):
     kafka.produce(topic, numbers(100))
     output.write_text('"old"\n')
     source = endless(kafka, topic, group, until="end")
-    slow = weir.start("run", weir.pipeline(source, [{"url": output.name, "rate": 10}, "-"]), "--drain-timeout", "100ms")
+    slow = weir.start(
+        "run", weir.pipeline(source, [{"url": output.name, "rate": 10}, "-"]), "--drain-timeout", "100ms"
+    )
     wait_until(lambda: len(slow.stdout.split()) == 100, "the other sink")
     time.sleep(0.3)  # several commit intervals
     assert slow.stop() == 1
@@ -208,7 +210,9 @@ def test_a_body_that_is_not_json_costs_one_record(weir, kafka):
     result = weir.run("run", weir.pipeline(endless(kafka, topic, group, until="end"), "-"), expect=3)
     assert parse_lines(result.stdout) == [1, {"a": 2}, 5]
     letters = weir.dead_letters()
-    assert [(letter["origin"], letter["position"]) for letter in letters] == [(f"{topic}/0", n) for n in (1, 2, 4)]
+    assert [(letter["origin"], letter["position"]) for letter in letters] == [
+        (f"{topic}/0", n) for n in (1, 2, 4)
+    ]
     assert letters[0]["key"] == "k"
     assert kafka.committed(group, topic) == {0: 6}
 

@@ -68,7 +68,13 @@ def beside_streams(bench: Bench, mapping: Mapping) -> None:
     jars = class_path(Path(__file__).parents[1] / "streams.pom.xml")
     options = ["-Xms2g", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"]
     with loaded_broker(bench, mapping) as topics:
-        arguments = [mapping.dataset.name, topics.kafka.address, topics.input, topics.count, bench.path("streams")]
+        arguments = [
+            mapping.dataset.name,
+            topics.kafka.address,
+            topics.input,
+            topics.count,
+            bench.path("streams"),
+        ]
         with warm_jvm(bench, "StreamsMappings", jars, arguments, options) as run:
             streams = topics.contender(
                 "Kafka Streams", lambda: run(topics.output), target=3, per_cpu_second=True, warm_up_runs=2
@@ -89,13 +95,20 @@ def under_steady_load(topics: Topics, rate: float) -> Sample:
     try:
         weir.wait_until_ready()
         # A write every two milliseconds.
-        feed = {"url": kafka.url(topics.input), "key": ".id", "rate": rate, "batch_size": max(1, int(rate / 500))}
+        feed = {
+            "url": kafka.url(topics.input),
+            "key": ".id",
+            "rate": rate,
+            "batch_size": max(1, int(rate / 500)),
+        }
         copies = max(1, round(rate * LATENCY_SECONDS / topics.count))
         source = bench.path("feed.jsonl")
         with source.open("wb") as file:
             subprocess.run(["cat", *[topics.lines] * copies], stdout=file, check=True)
         sample = watch_process(weir.process.pid, lambda: topics.run(source, feed))
-        wait_until(lambda: kafka.committed(group, topics.input) == kafka.ends(topics.input), "the last record")
+        wait_until(
+            lambda: kafka.committed(group, topics.input) == kafka.ends(topics.input), "the last record"
+        )
     finally:
         weir.stop()
     delays_ms = [m.timestamp()[1] - json.loads(m.value())["at"] for m in kafka.messages(topics.output)]

@@ -43,7 +43,8 @@ Batch MessageBatch::finish() {
   return std::exchange(batch_, Batch());
 }
 
-Result<Value> parse_message(std::shared_ptr<const MessageFormat> format, std::string_view body, Arena& arena) {
+Result<Value> parse_message(std::shared_ptr<const MessageFormat> format, std::string_view body,
+                            Arena& arena) {
   MessageBatch one(std::move(format));
   one.add(body, one.batch().add_origin({}), 0);
   Batch batch = one.finish();

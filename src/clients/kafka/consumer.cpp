@@ -19,7 +19,8 @@ List to_list(const Offsets& offsets) {
 
 Offsets from_list(const rd_kafka_topic_partition_list_t& list) {
   Offsets offsets;
-  for (const auto& entry : std::span(list.elems, list.cnt)) offsets[{entry.topic, entry.partition}] = entry.offset;
+  for (const auto& entry : std::span(list.elems, list.cnt))
+    offsets[{entry.topic, entry.partition}] = entry.offset;
   return offsets;
 }
 
@@ -81,8 +82,8 @@ Result<Offsets> Consumer::query_offsets(Offsets partitions, int64_t time) const 
   if (partitions.empty()) return partitions;
   for (int64_t& offset : partitions | std::views::values) offset = time;
   const List list = to_list(partitions);
-  const auto code =
-      first_error(rd_kafka_offsets_for_times(client_->get(), list.get(), timeout_ms(request_timeout)), list.get());
+  const auto code = first_error(
+      rd_kafka_offsets_for_times(client_->get(), list.get(), timeout_ms(request_timeout)), list.get());
   if (code != 0) return unavailable("cannot look up offsets: {}", client_->explain(code));
   return from_list(*list);
 }
@@ -153,8 +154,9 @@ Status Consumer::assign(const Offsets& starts) {
     rd_kafka_queue_forward(own.get(), messages_.get());
   }
   const List list = to_list(starts);
-  return takes_whole_assignments() ? check_assignment(rd_kafka_assign(client_->get(), list.get()))
-                                   : check_assignment(rd_kafka_incremental_assign(client_->get(), list.get()));
+  return takes_whole_assignments()
+             ? check_assignment(rd_kafka_assign(client_->get(), list.get()))
+             : check_assignment(rd_kafka_incremental_assign(client_->get(), list.get()));
 }
 
 Status Consumer::unassign(const Offsets& partitions) {
@@ -174,7 +176,8 @@ void Consumer::leave() {
   while (rd_kafka_consumer_closed(client_->get()) == 0 && Clock::system().now() < give_up) {
     const auto change = poll_group();
     if (change && *change) {
-      std::ignore = (*change)->kind == Rebalance::Kind::assigned ? assign({}) : unassign((*change)->partitions);
+      std::ignore =
+          (*change)->kind == Rebalance::Kind::assigned ? assign({}) : unassign((*change)->partitions);
     }
     sleep_for(std::chrono::milliseconds(1), {});
   }

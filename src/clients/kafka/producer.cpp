@@ -109,7 +109,8 @@ Status Producer::start_round(std::span<Message* const> messages) {
     const size_t bytes = wire_bytes(*message);
     const bool full = round_bytes_ + bytes > round_limit_bytes_ || round_.size() == max_round_messages_;
     if (full && !round_.empty()) break;
-    if (topic == topics_.end() || !same_bytes(topic->first, message->target)) topic = topics_.find(message->target);
+    if (topic == topics_.end() || !same_bytes(topic->first, message->target))
+      topic = topics_.find(message->target);
     const bool is_new = topic == topics_.end();
     if (is_new) {
       std::string name(message->target);
@@ -132,9 +133,9 @@ rd_kafka_resp_err_t Producer::enqueue(rd_kafka_topic_t* topic, Message& message)
   const Envelope& envelope = *message.row->envelope;
   Headers headers = envelope.headers.empty() ? nullptr : to_kafka(envelope.headers);
   const auto code = rd_kafka_producev(
-      client_->get(), RD_KAFKA_VTYPE_RKT, topic,                                                    //
-      RD_KAFKA_VTYPE_VALUE, pointer_to(message.body), message.body.value_or("").size(),             //
-      RD_KAFKA_VTYPE_KEY, pointer_to(message.key), message.key.value_or("").size(),                 //
+      client_->get(), RD_KAFKA_VTYPE_RKT, topic,                                           //
+      RD_KAFKA_VTYPE_VALUE, pointer_to(message.body), message.body.value_or("").size(),    //
+      RD_KAFKA_VTYPE_KEY, pointer_to(message.key), message.key.value_or("").size(),        //
       RD_KAFKA_VTYPE_TIMESTAMP, std::max<int64_t>(envelope.event_time_ms.value_or(0), 0),  // 0 is now
       RD_KAFKA_VTYPE_OPAQUE, &message, RD_KAFKA_VTYPE_HEADERS, headers.get(), RD_KAFKA_VTYPE_END);
   if (code == 0) std::ignore = headers.release();  // the message owns them now

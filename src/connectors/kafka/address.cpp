@@ -20,7 +20,8 @@ std::string canonical_broker(std::string_view broker) {
 }  // namespace
 
 std::string_view topic_characters(std::string_view text) {
-  return text.substr(0, text.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"));
+  return text.substr(
+      0, text.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"));
 }
 
 bool is_topic_name(std::string_view name) {
@@ -41,8 +42,9 @@ Result<std::vector<std::string>> topics_in(const config::Url& url) {
   if (url.path.size() <= 1) return topics;
   for (const std::string_view topic : split(std::string_view(url.path).substr(1), ',')) {
     if (!is_topic_name(topic)) {
-      return url.node.error("\"{}\" cannot be a topic's name: use up to {} letters, digits, \".\", \"_\" and \"-\"",
-                            topic, max_topic_bytes);
+      return url.node.error(
+          "\"{}\" cannot be a topic's name: use up to {} letters, digits, \".\", \"_\" and \"-\"", topic,
+          max_topic_bytes);
     }
     if (!std::ranges::contains(topics, topic)) topics.emplace_back(topic);
   }

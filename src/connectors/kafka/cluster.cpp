@@ -20,7 +20,8 @@ struct Reserved {
 constexpr std::string_view commits_itself = "weir commits an offset only once its record is delivered";
 constexpr std::string_view keeps_order = "retries would lose or reorder records";
 constexpr std::string_view names_brokers = "the URL names the brokers";
-constexpr std::string_view has_timeout = "later records could overtake an expired one; use the option \"timeout\"";
+constexpr std::string_view has_timeout =
+    "later records could overtake an expired one; use the option \"timeout\"";
 constexpr std::string_view starts_on_purpose =
     "it would skip records that were lost to retention in silence; the option \"start\" says where a new "
     "group begins";
@@ -51,10 +52,12 @@ Status check_allowed(std::string_view name, std::string_view value) {
   // librdkafka also knows a topic's properties by this prefix.
   if (name.starts_with("topic.")) name.remove_prefix(name.find('.') + 1);
   if (name == "partitioner" && value == "random") {
-    return config_error("the random partitioner would scatter the records of one key, and so lose their order");
+    return config_error(
+        "the random partitioner would scatter the records of one key, and so lose their order");
   }
   const auto* rule = std::ranges::find(reserved, name, &Reserved::name);
-  if (rule == reserved.end() || (!value.empty() && std::ranges::contains(rule->allowed, to_lower(value)))) return {};
+  if (rule == reserved.end() || (!value.empty() && std::ranges::contains(rule->allowed, to_lower(value))))
+    return {};
   return config_error("the property {} cannot be changed: {}", name, rule->reason);
 }
 
@@ -84,7 +87,8 @@ void Cluster::Sasl::declare(config::Options& options) {
       .required();
   options.add("user", user, "For PLAIN and SCRAM.");
   options.add("password", password, "For PLAIN and SCRAM.");
-  options.add("token_file", token_file, "For OAUTHBEARER: a file that holds a token. It is read again each minute.");
+  options.add("token_file", token_file,
+              "For OAUTHBEARER: a file that holds a token. It is read again each minute.");
   options.add("token_url", token_url, "For OAUTHBEARER: an OpenID Connect token endpoint to ask instead.");
   options.add("client_id", client_id, "For `token_url`.");
   options.add("client_secret", client_secret, "For `token_url`.");
@@ -93,7 +97,8 @@ void Cluster::Sasl::declare(config::Options& options) {
 
 Status Cluster::Sasl::apply(const config::Node& where, Settings& settings) const {
   const bool by_password = !user.empty() || !password.empty();
-  const bool by_endpoint = !token_url.empty() || !client_id.empty() || !client_secret.empty() || !scope.empty();
+  const bool by_endpoint =
+      !token_url.empty() || !client_id.empty() || !client_secret.empty() || !scope.empty();
   const bool by_file = !token_file.empty();
   if (mechanism != "OAUTHBEARER") {
     if (user.empty() || password.empty() || by_endpoint || by_file) {
@@ -102,7 +107,8 @@ Status Cluster::Sasl::apply(const config::Node& where, Settings& settings) const
   } else if (by_password || by_endpoint == by_file ||
              (by_endpoint && (token_url.empty() || client_id.empty() || client_secret.empty()))) {
     return where.error(
-        "SASL OAUTHBEARER takes either \"token_file\", or \"token_url\", \"client_id\" and \"client_secret\"");
+        "SASL OAUTHBEARER takes either \"token_file\", or \"token_url\", \"client_id\" and "
+        "\"client_secret\"");
   }
   Properties& properties = settings.properties;
   properties["sasl.mechanism"] = mechanism;
@@ -118,7 +124,8 @@ Status Cluster::Sasl::apply(const config::Node& where, Settings& settings) const
 }
 
 void Cluster::declare(config::Options& options) {
-  options.add("tls", tls_, "Connects with TLS, and verifies the brokers. `{}` trusts the system's authorities.");
+  options.add("tls", tls_,
+              "Connects with TLS, and verifies the brokers. `{}` trusts the system's authorities.");
   options.add("sasl", sasl_, "Logs in with SASL.");
   options.add("properties", properties_,
               "A map of librdkafka properties, which override weir's choices. Those that would break the "

@@ -17,7 +17,8 @@ class Cluster {
   void declare(config::Options& options);
 
   /// The client's settings: `defaults`, then the options, then the user's properties.
-  Result<clients::kafka::Settings> settings(const config::Url& url, clients::kafka::Properties defaults) const;
+  Result<clients::kafka::Settings> settings(const config::Url& url,
+                                            clients::kafka::Properties defaults) const;
 
  private:
   struct Tls {

@@ -16,8 +16,8 @@ std::optional<std::string_view> copy_of(const void* data, size_t size, Arena& ar
   return bytes_at(data, size).transform([&](std::string_view bytes) { return arena.copy(bytes); });
 }
 
-// Asking librdkafka costs an allocation even if there are no headers. It leaves a body where it was in its record,
-// and in the format that has both headers and leader epochs, the count of headers follows the body.
+// Asking librdkafka costs an allocation even if there are no headers. It leaves a body where it was in its
+// record, and in the format that has both headers and leader epochs, the count of headers follows the body.
 bool plainly_has_no_headers(const rd_kafka_message_t& message) {
   return message.len > 0 && rd_kafka_message_leader_epoch(&message) >= 0 &&
          static_cast<const char*>(message.payload)[message.len] == 0;

@@ -23,7 +23,8 @@ class KafkaSinkSpec final : public config::SinkSpec {
     format_options_.declare(options);
     options.add("compression", compression_, "How batches are compressed.")
         .one_of({"none", "lz4", "zstd", "snappy", "gzip"});
-    options.add("timeout", timeout_, "How long a write may go unconfirmed before weir connects afresh and repeats it.");
+    options.add("timeout", timeout_,
+                "How long a write may go unconfirmed before weir connects afresh and repeats it.");
     cluster_.declare(options);
   }
 
@@ -31,7 +32,8 @@ class KafkaSinkSpec final : public config::SinkSpec {
     const std::vector<std::string> topics = WEIR_TRY(topics_in(url));
     if (topics.size() > 1) return url.node.error("a Kafka sink writes to one topic; list a sink for each");
     if (topics.empty() && !topic_) {
-      return url.node.error("the URL names no topic; write kafka://{}/topic, or compute \"topic\"", url.hosts);
+      return url.node.error("the URL names no topic; write kafka://{}/topic, or compute \"topic\"",
+                            url.hosts);
     }
     if (!topics.empty()) prefix_ = topics.front();
     if (topic_ && topic_.source().starts_with('"')) {
@@ -39,18 +41,21 @@ class KafkaSinkSpec final : public config::SinkSpec {
       if (literal.starts_with(prefix_)) {
         prefix_ = literal;
       } else if (!prefix_.starts_with(literal)) {
-        return url.node.error("\"topic\" yields names that start with {}, but the URL allows only {}*", literal, prefix_);
+        return url.node.error("\"topic\" yields names that start with {}, but the URL allows only {}*",
+                              literal, prefix_);
       }
     }
     format_ = WEIR_TRY(format_options_.make(url.node));
-    settings_ = WEIR_TRY(cluster_.settings(url, {
-        {"enable.idempotence", "true"},
-        {"partitioner", "murmur2_random"},  // as Java's producer has it
-        {"compression.codec", compression_},
-        {"batch.num.messages", "100000"},
-        {"message.max.bytes", "70000000"},  // above any record, so that the topic's own limit decides
-        {"topic.metadata.propagation.max.ms", "1000"},
-    }));
+    settings_ = WEIR_TRY(cluster_.settings(
+        url,
+        {
+            {"enable.idempotence", "true"},
+            {"partitioner", "murmur2_random"},  // as Java's producer has it
+            {"compression.codec", compression_},
+            {"batch.num.messages", "100000"},
+            {"message.max.bytes", "70000000"},  // above any record, so that the topic's own limit decides
+            {"topic.metadata.propagation.max.ms", "1000"},
+        }));
     return {};
   }
 

@@ -38,7 +38,8 @@ TopicReader::TopicReader(Reading reading, std::unique_ptr<clients::kafka::Client
     : reading_(std::move(reading)), clock_(clock), consumer_(std::move(client)) {}
 
 TopicReader::~TopicReader() {
-  if (offered_ && reading_.joins_group()) std::ignore = consumer_.assign({});  // the group waits for an answer
+  if (offered_ && reading_.joins_group())
+    std::ignore = consumer_.assign({});  // the group waits for an answer
   consumer_.leave();
 }
 
@@ -62,7 +63,8 @@ Status TopicReader::close(const std::stop_token& deadline) { return commit_now(c
 // Fixes what `end` and times mean once, so that a later assignment does not skip what came in between.
 Status TopicReader::survey() {
   const Offsets partitions = WEIR_TRY(consumer_.partitions_of(reading_.topics));
-  if (reading_.start != Consumer::beginning) starts_ = WEIR_TRY(consumer_.offsets_at(partitions, reading_.start));
+  if (reading_.start != Consumer::beginning)
+    starts_ = WEIR_TRY(consumer_.offsets_at(partitions, reading_.start));
   if (reading_.until) ends_ = WEIR_TRY(consumer_.offsets_at(partitions, *reading_.until));
   if (reading_.joins_group()) {
     WEIR_TRY(consumer_.subscribe(reading_.topics));
@@ -105,7 +107,8 @@ Status TopicReader::take_offered(Inlet& inlet) {
   WEIR_TRY(consumer_.assign(starts));
   for (const auto& [partition, start] : starts) {
     const int64_t end = reading_.until ? ends_.at(partition) : PartitionReader::endless;
-    PartitionReader& reader = readers_.try_emplace(partition, partition, start, end, reading_.format).first->second;
+    PartitionReader& reader =
+        readers_.try_emplace(partition, partition, start, end, reading_.format).first->second;
     // Or else a restart would find a later end, and skip what came before it.
     if (starts_.contains(partition) && !committed.contains(partition)) reader.pin_start();
     log::debug("reading {} from offset {}", partition.name(), start);
@@ -117,7 +120,9 @@ Status TopicReader::take_offered(Inlet& inlet) {
 
 Status TopicReader::give_up(const Rebalance& change, Inlet& inlet) {
   if (change.kind == Rebalance::Kind::revoked) {
-    const auto busy = [&](const auto& entry) { return change.partitions.contains(entry.first) && !entry.second.idle(); };
+    const auto busy = [&](const auto& entry) {
+      return change.partitions.contains(entry.first) && !entry.second.idle();
+    };
     // The whole group waits meanwhile: this long for batches in flight, and as long for the commit.
     const std::chrono::milliseconds max_poll(consumer_.client().number("max.poll.interval.ms"));
     const Duration patience = std::min<Duration>(longest_revoke_patience, max_poll / 4);
@@ -145,7 +150,8 @@ Status TopicReader::read(Inlet& inlet) {
     if (message.rkt != topic || message.partition != number) [[unlikely]] {
       topic = message.rkt;
       number = message.partition;
-      const auto found = topic == nullptr ? readers_.end() : readers_.find({rd_kafka_topic_name(topic), number});
+      const auto found =
+          topic == nullptr ? readers_.end() : readers_.find({rd_kafka_topic_name(topic), number});
       reader = found == readers_.end() ? nullptr : &found->second;
       if (reader != nullptr) touched.push_back(found);
     }
@@ -162,7 +168,8 @@ Status TopicReader::read(Inlet& inlet) {
   return status;
 }
 
-Status TopicReader::handle_notice(const rd_kafka_message_t& notice, PartitionReader* reader, Inlet& inlet) const {
+Status TopicReader::handle_notice(const rd_kafka_message_t& notice, PartitionReader* reader,
+                                  Inlet& inlet) const {
   const char* reason = rd_kafka_message_errstr(&notice);
   if (reader == nullptr) return {};
   if (notice.err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
@@ -172,11 +179,13 @@ Status TopicReader::handle_notice(const rd_kafka_message_t& notice, PartitionRea
   const std::string name = Partition{rd_kafka_topic_name(notice.rkt), notice.partition}.name();
   if (notice.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
     return fatal(
-        "{} no longer has offset {}: records were deleted before they were read, by retention or with the topic. "
+        "{} no longer has offset {}: records were deleted before they were read, by retention or with the "
+        "topic. "
         "To go on without them, reset the group's offsets or name a new group ({})",
         name, reader->next(), reason);
   }
-  if (loses_records(notice.err)) return fatal("{} offset {} cannot be decoded: {}", name, notice.offset, reason);
+  if (loses_records(notice.err))
+    return fatal("{} offset {} cannot be decoded: {}", name, notice.offset, reason);
   return tolerate(unavailable("{}: {}", name, reason), inlet);
 }
 
@@ -234,7 +243,8 @@ Status TopicReader::finish_commit(Duration timeout) {
                  reading_.group);
   }
   if (*code != 0) {
-    return unavailable("cannot commit the offsets of group {}: {}", reading_.group, consumer_.client().explain(*code));
+    return unavailable("cannot commit the offsets of group {}: {}", reading_.group,
+                       consumer_.client().explain(*code));
   }
   for (const auto& [partition, offset] : offsets) readers_.at(partition).set_committed(offset);
   return {};
@@ -248,8 +258,9 @@ Status TopicReader::commit_now(Duration patience, const std::stop_token& deadlin
     for (start_commit(); commit_;) {
       status = finish_commit(poll_interval);
       if (commit_ && !in_time()) {
-        return unavailable("the commit of group {} was not confirmed, so the last records may be delivered again",
-                           reading_.group);
+        return unavailable(
+            "the commit of group {} was not confirmed, so the last records may be delivered again",
+            reading_.group);
       }
     }
     if (status || status.error().kind != ErrorKind::unavailable) return status;
