@@ -120,6 +120,20 @@ def test_requests_that_cannot_be_taken_are_told_why(weir):
     assert listener.events() == [int("1" * 1024)]
 
 
+def test_the_number_of_events_in_a_request_is_limited(weir):
+    listener = Listener(weir)
+    assert [listener.post("1\n" * count).status for count in (500_001, 500_000)] == [413, 200]
+
+
+def test_a_reload_keeps_the_port(weir):
+    listener = Listener(weir)
+    weir.pipeline(listener.url, "out.jsonl", [{"map": ". + 1"}])
+    listener.running.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: listener.running.stderr.count(": ready") == 2, "the reload")
+    assert listener.post("1").status == 200
+    assert listener.events() == [2]
+
+
 def test_a_body_is_asked_for_only_if_it_would_be_taken(weir):
     listener = Listener(weir, max_body_size="1KiB")
     with listener.connect() as connection:

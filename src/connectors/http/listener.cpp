@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <latch>
 #include <map>
+#include <mutex>
 #include <semaphore>
 
 #include "base/text.hpp"
@@ -19,6 +20,9 @@ namespace {
 
 using http::Incoming;
 using http::Reply;
+
+// A request enters the pipeline whole, and each event costs memory however short it is.
+constexpr size_t max_events_in_a_request = 500'000;
 
 std::string_view without_last_slash(std::string_view path) {
   return path.ends_with('/') ? path.substr(0, path.size() - 1) : path;
@@ -55,11 +59,19 @@ struct Gathering {
   Ack ack;
 };
 
+// An acknowledgement can outlive the listener, if a drain runs out of time.
+struct Gate {
+  std::mutex mutex;
+  bool shut = false;
+};
+
 // Apart from `run` and `close`, all of it runs on the server's thread.
 class HttpListener final : public Source, private http::Service {
  public:
   HttpListener(ListenerSettings settings, std::unique_ptr<http::Server> server)
       : settings_(std::move(settings)), server_(*server), owned_server_(std::move(server)) {}
+
+  ~HttpListener() override { shut_down(); }
 
   Status run(Inlet& inlet, const std::stop_token& stop) override {
     inlet_ = &inlet;
@@ -80,11 +92,19 @@ class HttpListener final : public Source, private http::Service {
   }
 
   Status close(const std::stop_token& /*deadline*/) override {
-    owned_server_.reset();
+    shut_down();
     return {};
   }
 
  private:
+  void shut_down() {
+    {
+      const std::scoped_lock lock(gate_->mutex);
+      gate_->shut = true;
+    }
+    owned_server_.reset();
+  }
+
   std::optional<Reply> screen(const Incoming& request) override {
     if (!settings_.token.empty() && !carries_token(request, settings_.token.reveal()))
       return Reply::error(401, "the bearer token is missing or wrong", {"WWW-Authenticate", "Bearer"});
@@ -103,6 +123,9 @@ class HttpListener final : public Source, private http::Service {
 
   std::optional<Reply> take(const Incoming& request, http::Ticket ticket) {
     if (inlet_ == nullptr) return Reply::error(503, "the pipeline is stopping");
+    if (request.body.size() > max_events_in_a_request && count_events(request) > max_events_in_a_request)
+      return Reply::error(
+          413, "the body holds more than the limit of " + counted(max_events_in_a_request, "event"));
     const auto run = http::find(request.fields, test_run_header);
     const Lane lane = run ? Lane::test(std::string(*run)) : Lane::production();
     if (run && !inlet_->admits(lane, count_events(request)))
@@ -129,7 +152,9 @@ class HttpListener final : public Source, private http::Service {
 
   Gathering start_gathering() {
     auto receipts = std::make_shared<std::vector<Receipt>>();
-    Ack ack([this, receipts](Outcome outcome) {
+    Ack ack([this, gate = gate_, receipts](Outcome outcome) {
+      const std::scoped_lock lock(gate->mutex);
+      if (gate->shut) return;
       server_.post([this, receipts, outcome = std::move(outcome)] mutable {
         answer_senders(server_, *receipts, settings_.name, std::move(outcome));
       });
@@ -199,8 +224,9 @@ class HttpListener final : public Source, private http::Service {
   std::map<Lane, Gathering> gatherings_;
   int64_t position_ = 0;
   std::latch detached_{1};
+  std::shared_ptr<Gate> gate_ = std::make_shared<Gate>();
   http::Server& server_;                        // still good while `owned_server_` is being destroyed
-  std::unique_ptr<http::Server> owned_server_;  // last, so that its thread stops first
+  std::unique_ptr<http::Server> owned_server_;
 };
 
 }  // namespace

@@ -21,7 +21,7 @@ class HttpPoller final : public Source {
       const Result<http::Incoming*> response = fetch(stop);
       if (stop.stop_requested()) return {};
       if (!response) return within(settings_.url.shown, graded(response.error()));
-      if (!std::exchange(answered_, true)) inlet.ready();
+      inlet.ready();
       push_events(**response, inlet, stop);
       if (!settings_.period || !sleep_for(started + *settings_.period - Clock::system().now(), stop))
         return {};
@@ -104,7 +104,6 @@ class HttpPoller final : public Source {
   http::Client client_;
   std::optional<http::Client> other_client_;
   RetryAfter retry_after_;
-  bool answered_ = false;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include "config/component.hpp"
 #include "config/registry.hpp"
 #include "connectors/http/remote.hpp"
-#include "connectors/http/requests.hpp"
+#include "connectors/http/request_sink.hpp"
 #include "connectors/http/target.hpp"
 #include "formats/message_format.hpp"
 
@@ -71,31 +71,12 @@ struct HttpSinkSpec final : config::SinkSpec {
   http::ClientSettings client;
 };
 
-class HttpSink final : public Sink {
+class HttpSink final : public RequestSink {
  public:
-  explicit HttpSink(const HttpSinkSpec& spec) : spec_(spec), client_(spec.client) {}
-
-  void encode(std::span<const Row> rows, Batch& batch, Parcel& parcel) const override {
-    for (const Row& row : rows) {
-      Result<Message> message = encode_row(row, parcel.arena);
-      if (message) {
-        parcel.messages.push_back(std::move(*message));
-      } else {
-        batch.refuse(row, std::move(message.error().message));
-      }
-    }
-  }
-
-  Status write(Messages messages, const std::stop_token& cancel) override {
-    WEIR_TRY(retry_after_.wait(cancel));
-    return write_in_requests(messages, [&](Messages some) -> Status {
-      const Status sent = send(some, cancel);
-      return sent ? sent : within(spec_.url.shown, sent.error());
-    });
-  }
+  explicit HttpSink(const HttpSinkSpec& spec) : RequestSink(spec.url, spec.client), spec_(spec) {}
 
  private:
-  Result<Message> encode_row(const Row& row, Arena& arena) const {
+  Result<Message> encode_row(const Row& row, Arena& arena) const override {
     Arena& scratch = config::fresh_scratch();
     Message message{.row = &row, .target = WEIR_TRY(spec_.target.of(row, scratch, arena))};
     if (!spec_.sends_body()) return message;
@@ -109,18 +90,15 @@ class HttpSink final : public Sink {
     return message;
   }
 
-  Status send(Messages messages, const std::stop_token& cancel) {
+  Status send(Messages messages, const std::stop_token& cancel) override {
     const Message& first = *messages.front();
     WEIR_TRY(gather_fields(*first.row->envelope));
-    const Result<http::Incoming*> sent =
-        client_.send({spec_.method, first.target, fields_, body_of(messages)}, cancel);
-    if (!sent) return unavailable("{}", sent.error().message);
-    const http::Incoming& response = **sent;
+    const http::Incoming& response =
+        *WEIR_TRY(exchange({spec_.method, first.target, fields_, body_of(messages)}, cancel));
     if (is_success(response.status)) return {};
     // A path that one event made may be missing for that event alone, which must not block all the others.
     if (blames_the_request(response.status) || (response.status == 404 && spec_.target.has_computed_path()))
       return bad_record("{}", describe(response));
-    retry_after_.note(response);
     return unavailable("{}", describe(response));
   }
 
@@ -150,8 +128,6 @@ class HttpSink final : public Sink {
   }
 
   const HttpSinkSpec& spec_;
-  http::Client client_;
-  RetryAfter retry_after_;
   std::vector<http::Field> fields_;
   Buffer body_;
 };
