@@ -43,7 +43,12 @@ class Authority:
         now = datetime.datetime.now(datetime.UTC)
         day = datetime.timedelta(days=1)
         builder = x509.CertificateBuilder(
-            self._name, _common_name(name), key.public_key(), x509.random_serial_number(), now - day, now + day
+            self._name,
+            _common_name(name),
+            key.public_key(),
+            x509.random_serial_number(),
+            now - day,
+            now + day,
         )
         for extension in [*extensions, x509.SubjectKeyIdentifier.from_public_key(key.public_key())]:
             builder = builder.add_extension(extension, critical=isinstance(extension, x509.BasicConstraints))

@@ -1,0 +1,182 @@
+#include <atomic>
+#include <random>
+#include <unordered_set>
+
+#include "base/text.hpp"
+#include "config/component.hpp"
+#include "config/registry.hpp"
+#include "connectors/http/request_sink.hpp"
+#include "connectors/opensearch/index.hpp"
+#include "connectors/stores/keyed_rows.hpp"
+#include "record/json_reader.hpp"
+#include "record/json_string.hpp"
+#include "record/json_writer.hpp"
+
+namespace weir::connectors {
+namespace {
+
+constexpr size_t max_id_bytes = 512;
+
+struct OpenSearchSinkSpec final : config::SinkSpec {
+  OpenSearchSinkSpec() { limits = {.batch_size = 5000, .in_flight = 2}; }
+
+  void declare(config::Options& options) override {
+    options.add(
+        "key", key,
+        "The document's `_id`; by default the event's own key. An event with neither gets a new `_id`.");
+    index.declare(options);
+  }
+
+  Status prepare() override {
+    WEIR_TRY(index.prepare(url));
+    const std::string_view name = std::string_view(url.path).substr(1);
+    if (name != to_lower(name) || name.find_first_of("\\*?\"<>| ,#:") != std::string_view::npos ||
+        name.find_first_of("_-+") == 0) {
+      return url.node.error(
+          R"(an index's name is in lower case, starts with none of _-+ and holds no space or \*?"<>|,#:)");
+    }
+    add_default_field(index.client, "Content-Type", "application/x-ndjson");
+    return {};
+  }
+
+  Result<std::unique_ptr<Sink>> open(const Context& context) const override;
+
+  IndexOptions index;
+};
+
+// An id of our own makes a write repeatable, where one from the cluster would not. They rise, which is what
+// the cluster checks fastest.
+std::string_view new_id(Arena& arena) {
+  static const std::string prefix = [] {
+    std::random_device random;
+    return fmt::format("{:08x}{:08x}", random(), random());
+  }();
+  static std::atomic<uint32_t> threads = 0;
+  thread_local const uint32_t thread = threads++;
+  thread_local uint64_t count = 0;
+  constexpr size_t longest = 48;
+  char* id = arena.allocate<char>(longest);
+  return {id, fmt::format_to(id, "{}{:04x}{:012x}", prefix, thread, count++)};
+}
+
+void write_action(std::string_view action, std::string_view id, const std::optional<Version>& version,
+                  Buffer& out) {
+  out.append("{\"");
+  out.append(action);
+  out.append(R"(":{"_id":")");
+  escape_json(id, out);
+  out.push_back('"');
+  if (version) {
+    // One number cannot hold both parts. Changes that share the major part arrive in order, so equal may win.
+    out.append(R"(,"version_type":"external_gte","version":)");
+    out.append(fmt::format_int(version->major).c_str());
+  }
+  out.append("}}\n");
+}
+
+Status check_id(std::string_view id) {
+  if (id.empty() || id.size() > max_id_bytes || !is_utf8(id))
+    return bad_record("a document's id must be 1 to {} bytes of UTF-8", max_id_bytes);
+  return {};
+}
+
+std::string explain(Value error, Arena& arena) {
+  std::string text = fmt::format("{}: {}", text_in(error, "type", arena), text_in(error, "reason", arena));
+  const std::string_view cause = text_in(member_of(error, "caused_by", arena), "reason", arena);
+  return cause.empty() ? text : fmt::format("{}: {}", text, cause);
+}
+
+class OpenSearchSink final : public RequestSink {
+ public:
+  explicit OpenSearchSink(const OpenSearchSinkSpec& spec)
+      : RequestSink(spec.url, spec.index.client),
+        spec_(spec),
+        target_(fmt::format("/{}/_bulk?filter_path=errors,items.*.status,items.*.error", spec.index.name)) {}
+
+ private:
+  Result<Message> encode_row(const Row& row, Arena& arena) const override {
+    const bool erase = erases(row);
+    if (!erase && !row.body.is(Kind::object))
+      return bad_record("a document must be an object, but this is {}", kind_name(row.body.kind()));
+    const Value key = WEIR_TRY(store_key(spec_, row, arena));
+    Arena& scratch = config::fresh_scratch();
+    Message message{.row = &row};
+    thread_local Buffer lines;
+    lines.clear();
+    if (key.present()) {
+      const std::string_view id = message.key.emplace(key_text(key, arena));
+      WEIR_TRY(check_id(id));
+      write_action(erase ? "delete" : "index", id, row.envelope->version, lines);
+    } else if (erase) {
+      return bad_record("the delete has no key, so it names no document");
+    } else {
+      write_action("create", new_id(scratch), {}, lines);  // the only action that a data stream takes
+    }
+    if (!erase) {
+      write_json(row.body, lines, scratch);
+      lines.push_back('\n');
+    }
+    message.body = arena.copy(lines.view());
+    return message;
+  }
+
+  Status send(Messages messages, const std::stop_token& cancel) override {
+    body_.clear();
+    for (const Message* message : messages) body_.append(message->body.value_or(""));
+    const http::Incoming& response =
+        *WEIR_TRY(exchange({.method = "POST", .target = target_, .body = body_.view()}, cancel));
+    if (blames_the_request(response.status)) return bad_record("{}", describe(response));
+    Arena arena;
+    const Value result = parse_json(response.body.view(), arena).value_or(Value());
+    const Value items = member_of(result, "items", arena);
+    if (!is_success(response.status) || !items.is(Kind::array) || items.size(arena) != messages.size()) {
+      return unavailable("{}", describe(response));
+    }
+    return member_of(result, "errors", arena).truthy() ? settle(messages, items.elements(arena), arena)
+                                                       : Status();
+  }
+
+  // `_bulk` answers 200 even when items fail.
+  static Status settle(Messages messages, std::span<const Value> items, Arena& arena) {
+    Status status;
+    std::unordered_set<std::string_view> retried_keys;
+    for (size_t i = 0; i < messages.size(); ++i) {
+      Message& message = *messages[i];
+      if (!items[i].is(Kind::object) || items[i].size(arena) != 1) return unavailable("an item is malformed");
+      const Value item = items[i].members(arena).front().value;  // under the action's name
+      const Value error = member_of(item, "error", arena);
+      const auto code = static_cast<int>(integer_in(item, "status", arena));
+      // A later change to a key goes again too, or the earlier one's retry would undo it.
+      if (message.key && retried_keys.contains(*message.key)) continue;
+      const std::string_view type = text_in(error, "type", arena);
+      // The store has this change or a later one; or the index lacks the document because it is missing
+      // itself.
+      if (!error.present() || code == 409 || (code == 404 && message.body->starts_with("{\"delete"))) {
+        message.state = Message::State::written;
+      } else if (blames_the_request(code) && type != "index_closed_exception") {
+        message.refuse(explain(error, arena));
+      } else {
+        if (message.key) retried_keys.insert(*message.key);
+        if (status) status = unavailable("{}", explain(error, arena));
+      }
+    }
+    return status;
+  }
+
+  const OpenSearchSinkSpec& spec_;
+  std::string target_;
+  Buffer body_;
+};
+
+Result<std::unique_ptr<Sink>> OpenSearchSinkSpec::open(const Context& /*context*/) const {
+  return std::make_unique<OpenSearchSink>(*this);
+}
+
+const bool registered = config::Registry<config::SinkSpec>::add<OpenSearchSinkSpec>(
+    {"opensearch", "opensearch+https", "elasticsearch", "elasticsearch+https"},
+    "Writes each event as a document of the index that the URL names, through `_bulk`. A tombstone or a "
+    "delete "
+    "removes the document, and a change never overwrites a later version.");
+
+}  // namespace
+}  // namespace weir::connectors
