@@ -4,8 +4,10 @@ import pytest
 
 from tests.servers.web import in_turn
 from tests.support.certificates import Authority
+from tests.support.examples import example
 from tests.support.http_client import request
 from tests.support.program import parse_lines, write_lines
+from tests.support.waiting import free_port
 
 
 def pipeline(weir, events, url, steps=(), **options):
@@ -129,3 +131,11 @@ def test_a_missing_index_or_a_bad_query_ends_the_run(weir, opensearch):
     assert "no such index" in weir.run("map", ".", opensearch.url("missing"), expect=1).stderr
     source = {"url": opensearch.url(opensearch.index()), "query": '{"trem": {}}'}
     assert "unknown query" in weir.run("map", ".", json.dumps(source), expect=1).stderr
+
+
+def test_the_example_indexes_what_is_posted(weir, opensearch):
+    env = {"LISTEN": f"127.0.0.1:{free_port()}", "OPENSEARCH": f"127.0.0.1:{opensearch.port}"}
+    weir.start("run", *example(weir, "http-to-opensearch"), env=env).wait_until_ready()
+    product = {"id": "p1", "name": "Kettle"}
+    assert request(f"http://{env['LISTEN']}/products", json.dumps(product | {"stock": 3})).status == 200
+    assert opensearch.documents("products") == {"p1": product | {"available": True}}
