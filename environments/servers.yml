@@ -6,3 +6,7 @@ dependencies:
   - mongodb=8.3.7
   - opensearch=3.5.0
   - seaweedfs=4.18
+  - prometheus=2.34.0
+  # For small instrumented services. Their protobuf cannot share an environment with pyarrow's.
+  - opentelemetry-sdk=1.40.0
+  - opentelemetry-exporter-otlp-proto-http=1.40.0
