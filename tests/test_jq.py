@@ -51,7 +51,10 @@ def test_a_bad_import_says_why(weir, library, program, message):
 def test_hashes_agree_with_pythons(weir):
     texts = ["", "größe\n", "x" * 1000]
     assert weir.map('.[] | [sha256, hmac("key"), hmac("")]', stdin=json.dumps(texts)) == [
-        [hashlib.sha256(data).hexdigest(), *(hmac.new(key, data, "sha256").hexdigest() for key in (b"key", b""))]
+        [
+            hashlib.sha256(data).hexdigest(),
+            *(hmac.new(key, data, "sha256").hexdigest() for key in (b"key", b"")),
+        ]
         for data in map(str.encode, texts)
     ]
 

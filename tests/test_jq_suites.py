@@ -30,7 +30,11 @@ def test_suite(weir, public_data, suite):
             return None
         return f"{program} on {document}: {result.stdout} {result.stderr}"
 
-    chosen = [case for case in cases(public_data / "jq" / f"{suite}.test") if not case[0].startswith(KNOWN_DIFFERENCE)]
+    chosen = [
+        case
+        for case in cases(public_data / "jq" / f"{suite}.test")
+        if not case[0].startswith(KNOWN_DIFFERENCE)
+    ]
     assert len(chosen) >= 10
     with ThreadPoolExecutor(2) as pool:
         assert [text for text in pool.map(failure, chosen) if text] == []

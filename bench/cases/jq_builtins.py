@@ -3,29 +3,45 @@
 from bench import datasets
 from bench.harness import Bench, benchmark
 
-RECORDS = 4_000
+RECORDS = 20_000
+RECORDS_IN_ONE_ARRAY = 10_000
 TARGET = 2
 
 # For each record. Each does enough work that reading the record is the smaller part.
 FAMILIES = {
-    "types": '[.variants[] | tojson | fromjson | .price | (.sale | tostring | tonumber), type, length] | tojson | length',
-    "control": "[limit(20; range(100) | select(. % 3 == 0)), (1 | until(. > 999; . * 2)), any(.variants[]; .stock > 30),"
-    " reduce range(100) as $i (0; . + $i), (def f: if . > 0 then . - 1 | f end; 30 | f), (.images[] | try error catch 1)]",
-    "arrays": "[.attributes | (sort_by(.value) | .[0].name), (group_by(.name) | length), (map(.name) | unique | reverse[0]),"
-    " (sort | min_by(.value).name), (map([[.name]]) | flatten | last)]",
-    "objects": '[(with_entries(.key |= ascii_upcase) | keys[0]), (. * {brand: {id: 0}}).brand.name, INDEX(.variants[]; .size).XS.sku,'
-    ' (walk(if type == "number" then 0 end) | .stock), contains({category: {path: ["oak"]}})]',
-    "paths": "[([paths] | length), (del(.. | .id?) | length), (pick(.brand.name, .stock) | length),"
-    " ((.variants[].stock += 1) | .variants[0].stock), (fromstream(.variants | tostream) | length)]",
-    "strings": '.description | [(split(" ") | map(ltrimstr("w") | ascii_upcase) | join("-") | length), index("oak"),'
-    " (explode | implode | .[10:30] | trim)]",
-    "regexes": '[(.description | test("oak.*lamp"; "i"), ([scan("[A-Z]\\\\w+")] | length), (gsub("[.,] "; ";") | length)),'
-    ' (.images[].url | capture("^https://(?<host>[^/]+)/(?<id>\\\\w+)").id)]',
-    "formats": "[(.description | @uri, @html, (@base64 | @base64d), @json), (.attributes | map(.value) | @csv, @tsv, @sh) | length]",
-    "math": "[.variants[].price.sale as $x | range(10) | $x + . | sqrt + log + pow(.; 0.3) + sin | floor] | add",
-    "dates": '[.updatedAt / 1000 + range(5) * 9999 | floor | (todate | fromdate), (gmtime | mktime),'
-    ' (strftime("%d %b %Y %H:%M") | strptime("%d %b %Y %H:%M") | mktime)] | max',
-}  # fmt: skip
+    "types": """
+        [.variants[] | tojson | fromjson | .price | (.sale | tostring | tonumber), type, length]
+        | tojson | length""",
+    "control": """
+        [limit(20; range(100) | select(. % 3 == 0)), (1
+        | until(. > 999; . * 2)), any(.variants[]; .stock > 30), reduce range(100) as $i (0; . + $i),
+        (def f: if . > 0 then . - 1 | f end; 30 | f), (.images[] | try error catch 1)]""",
+    "arrays": """
+        [.attributes | (sort_by(.value) | .[0].name), (group_by(.name) | length), (map(.name) | unique
+        | reverse[0]), (sort | min_by(.value).name), (map([[.name]]) | flatten | last)]""",
+    "objects": """
+        [(with_entries(.key |= ascii_upcase) | keys[0]),
+        (. * {brand: {id: 0}}).brand.name, INDEX(.variants[]; .size).XS.sku,
+        (walk(if type == "number" then 0 end) | .stock), contains({category: {path: ["oak"]}})]""",
+    "paths": """
+        [([paths] | length), (del(.. | .id?) | length), (pick(.brand.name, .stock) | length),
+        ((.variants[].stock += 1) | .variants[0].stock), (fromstream(.variants | tostream) | length)]""",
+    "strings": """
+        .description | [(split(" ") | map(ltrimstr("w") | ascii_upcase) | join("-")
+        | length), index("oak"), (explode | implode | .[10:30] | trim)]""",
+    "regexes": r"""
+        [(.description | test("oak.*lamp"; "i"), ([scan("[A-Z]\\w+")] | length), (gsub("[.,] "; ";")
+        | length)), (.images[].url | capture("^https://(?<host>[^/]+)/(?<id>\\w+)").id)]""",
+    "formats": """
+        [(.description | @uri, @html, (@base64 | @base64d), @json), (.attributes | map(.value)
+        | @csv, @tsv, @sh) | length]""",
+    "math": """
+        [.variants[].price.sale as $x | range(10) | $x + . | sqrt + log + pow(.; 0.3) + sin | floor]
+        | add""",
+    "dates": """
+        [.updatedAt / 1000 + range(5) * 9999 | floor | (todate | fromdate), (gmtime | mktime),
+        (strftime("%d %b %Y %H:%M") | strptime("%d %b %Y %H:%M") | mktime)] | max""",
+}
 
 # On all the records as one array.
 LARGE = (
@@ -53,5 +69,5 @@ def builtins(bench: Bench) -> None:
     for family, program in FAMILIES.items():
         compare(bench, family, count, program, str(catalog))
     whole = bench.path("whole.jsonl")
-    whole.write_bytes(b"[" + b",".join(catalog.read_bytes().splitlines()[: 2 * RECORDS]) + b"]\n")
-    compare(bench, "one large array", count, LARGE, str(whole))
+    whole.write_bytes(b"[" + b",".join(catalog.read_bytes().splitlines()[:RECORDS_IN_ONE_ARRAY]) + b"]\n")
+    compare(bench, "one large array", min(count, RECORDS_IN_ONE_ARRAY), LARGE, str(whole))

@@ -1,8 +1,7 @@
 #include "base/time_text.hpp"
 
-#include <fmt/compile.h>
-
 #include <algorithm>
+#include <array>
 #include <chrono>
 
 namespace weir {
@@ -67,7 +66,8 @@ int64_t floor_divide(int64_t count, int64_t unit) { return (count / unit) - (cou
 }  // namespace
 
 Timestamp Timestamp::from_units(int64_t count, int64_t per_second) {
-  return {floor_divide(count, per_second), ((count % per_second) + per_second) % per_second * (second_ns / per_second)};
+  return {floor_divide(count, per_second),
+          ((count % per_second) + per_second) % per_second * (second_ns / per_second)};
 }
 
 std::optional<Timestamp> parse_time(std::string_view text) {
@@ -98,13 +98,26 @@ std::string format_time(Timestamp time) {
   const int64_t days = floor_divide(time.seconds, day_seconds);
   const int64_t second = time.seconds - (days * day_seconds);
   const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days))};
-  std::string text = fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:09}"),
-                                 static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
-                                 static_cast<unsigned>(date.day()), second / 3600, second / 60 % 60, second % 60,
-                                 time.nanoseconds);
-  while (text.ends_with("000")) text.resize(text.size() - 3);
-  if (text.ends_with('.')) text.pop_back();
-  return text += 'Z';
+  std::array<char, 40> text{};
+  char* end = text.data();
+  const auto write = [&](char before, int64_t number, int digits) {
+    *end++ = before;
+    for (int i = digits; i-- > 0; number /= 10) end[i] = static_cast<char>('0' + (number % 10));
+    end += digits;
+  };
+  const int year = static_cast<int>(date.year());
+  write('-', std::abs(year), std::abs(year) > 9999 ? 5 : 4);
+  write('-', static_cast<unsigned>(date.month()), 2);
+  write('-', static_cast<unsigned>(date.day()), 2);
+  write('T', second / 3600, 2);
+  write(':', second / 60 % 60, 2);
+  write(':', second % 60, 2);
+  if (time.nanoseconds != 0) {
+    write('.', time.nanoseconds, 9);
+    while (std::string_view(text.data(), end).ends_with("000")) end -= 3;
+  }
+  *end++ = 'Z';
+  return {text.data() + (year < 0 ? 0 : 1), end};
 }
 
 }  // namespace weir

@@ -5,7 +5,9 @@
 namespace weir {
 namespace {
 
-std::string reformatted(std::string_view text) { return parse_time(text).transform(format_time).value_or("refused"); }
+std::string reformatted(std::string_view text) {
+  return parse_time(text).transform(format_time).value_or("refused");
+}
 
 TEST(TimeText, ReadsZonesAndFractions) {
   EXPECT_EQ(parse_time("2026-01-01"), Timestamp{1'767'225'600});
@@ -16,7 +18,8 @@ TEST(TimeText, ReadsZonesAndFractions) {
 }
 
 TEST(TimeText, RefusesWhatIsNotATime) {
-  for (const char* text : {"", "2026-02-29", "2026-1-1", "2026-01-01T24:00", "2026-01-01T10:00:00.", "2026-01-01T10:00Zx"}) {
+  for (const char* text :
+       {"", "2026-02-29", "2026-1-1", "2026-01-01T24:00", "2026-01-01T10:00:00.", "2026-01-01T10:00Zx"}) {
     EXPECT_EQ(reformatted(text), "refused") << text;
   }
 }

@@ -104,7 +104,8 @@ Value without_positions(Run& run, Value array, std::span<const Value> keys) {
 Value without_keys(Run& run, Value container, std::span<const Value> keys) {
   if (keys.empty() || container.is(Kind::null)) return container;
   if (container.is(Kind::array)) return without_positions(run, container, keys);
-  if (!container.is(Kind::object)) return run.fail("Cannot delete fields from {}", kind_name(container.kind()));
+  if (!container.is(Kind::object))
+    return run.fail("Cannot delete fields from {}", kind_name(container.kind()));
   for (const Value key : keys) {
     if (!key.is(Kind::string)) return run.fail("Cannot delete {} field of object", kind_name(key.kind()));
   }
@@ -168,7 +169,8 @@ Value with_field(Run& run, Value object, Value key, Value value) {
 }
 
 Value index(Run& run, Value container, Value key) {
-  if (container.is(Kind::object) && key.is(Kind::string)) return or_null(run.member(container, run.text(key)));
+  if (container.is(Kind::object) && key.is(Kind::string))
+    return or_null(run.member(container, run.text(key)));
   if (container.is(Kind::array) && key.is(Kind::number)) {
     const size_t size = container.size(run.arena);
     const auto position = static_cast<size_t>(position_in(size, key));
@@ -194,7 +196,8 @@ Value slice(Run& run, Value container, Value from, Value to) {
   const std::string_view text = run.text(container);
   const auto from_end = [](Value bound) { return bound.is(Kind::number) && bound.as_double() < 0; };
   const bool counted = from_end(from) || from_end(to);
-  const std::optional<Range> range = slice_range(run, counted ? count_code_points(text) : text.size(), from, to);
+  const std::optional<Range> range =
+      slice_range(run, counted ? count_code_points(text) : text.size(), from, to);
   if (!range) return raised;
   run.scan(counted ? text.size() : range->begin);
   const std::string_view rest = text.substr(code_point_offset(text, range->begin));
@@ -223,7 +226,9 @@ Value indices_in_array(Run& run, Value array, Value part) {
   return found.finish();
 }
 
-Value refuse_iteration(Run& run, Value value) { return run.fail("Cannot iterate over {}", run.describe(value)); }
+Value refuse_iteration(Run& run, Value value) {
+  return run.fail("Cannot iterate over {}", run.describe(value));
+}
 
 Value refuse_key(Run& run, Value key) { return run.fail("Cannot use {} as object key", run.describe(key)); }
 
@@ -244,7 +249,8 @@ Value edit_children(Run& run, Value container, Change change) {
 Value edit_path(Run& run, Value root, std::span<const Value> path, Change change) {
   if (path.empty()) return change(root);
   run.descend();
-  return edit_at(run, root, path[0], [&](Value child) { return edit_path(run, child, path.subspan(1), change); });
+  return edit_at(run, root, path[0],
+                 [&](Value child) { return edit_path(run, child, path.subspan(1), change); });
 }
 
 Value checked_path(Run& run, Value path) {
@@ -255,7 +261,8 @@ Value checked_path(Run& run, Value path) {
 }
 
 Value get_path(Run& run, Value root, Value path) {
-  for (const Value key : JQ_TRY(checked_path(run, path)).elements(run.arena)) root = JQ_TRY(index(run, root, key));
+  for (const Value key : JQ_TRY(checked_path(run, path)).elements(run.arena))
+    root = JQ_TRY(index(run, root, key));
   return root;
 }
 
@@ -264,7 +271,8 @@ Value delete_paths(Run& run, Value root, Value paths) {
   const std::span<const Value> given = paths.elements(run.arena);
   const std::span<const Value> sorted = sort_by_keys(run, given, given).values;
   for (const Value path : sorted) {
-    if (!path.is(Kind::array)) return run.fail("Path must be specified as array, not {}", kind_name(path.kind()));
+    if (!path.is(Kind::array))
+      return run.fail("Path must be specified as array, not {}", kind_name(path.kind()));
     JQ_TRY(checked_path(run, path));
   }
   if (!sorted.empty() && sorted[0].size(run.arena) == 0) return Value::null();
@@ -274,7 +282,8 @@ Value delete_paths(Run& run, Value root, Value paths) {
 Value path_of(Run& run, Place place) {
   if (!has_path(place)) return run.fail("Invalid path expression with result {}", run.excerpt(place.value));
   auto* keys = run.arena.allocate<Value>(place.trail->length);
-  for (const Trail* trail = place.trail; trail->length > 0; trail = trail->before) keys[trail->length - 1] = trail->key;
+  for (const Trail* trail = place.trail; trail->length > 0; trail = trail->before)
+    keys[trail->length - 1] = trail->key;
   return Value::array({keys, place.trail->length});
 }
 

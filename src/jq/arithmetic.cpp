@@ -46,7 +46,8 @@ Value merge(Run& run, Value left, Value right, bool deep) {
   Member* const old_end = std::ranges::copy(left.members(run.arena), members).out;
   Member* end = old_end;
   for (const Member& member : added) {
-    Member* old = std::find_if(members, old_end, [&](const Member& m) { return same_bytes(m.name(), member.name()); });
+    Member* old =
+        std::find_if(members, old_end, [&](const Member& m) { return same_bytes(m.name(), member.name()); });
     *(old == old_end ? end++ : old) = {member.key, merged(member)};
   }
   return Value::object({members, end});
@@ -64,7 +65,8 @@ Value without_elements(Run& run, Value array, std::span<const Value> removed) {
       const size_t at = std::ranges::lower_bound(removed, element, less) - removed.begin();
       candidates = removed.subspan(at, at < removed.size() ? 1 : 0);
     }
-    if (std::ranges::none_of(candidates, [&](Value other) { return equal(run, element, other); })) kept.add(element);
+    if (std::ranges::none_of(candidates, [&](Value other) { return equal(run, element, other); }))
+      kept.add(element);
   }
   return kept.finish();
 }
@@ -77,7 +79,8 @@ Value repeat(Run& run, Value string, Value count) {
   const size_t size = times * text.size();
   char* to = run.arena.allocate<char>(size);
   if (size > 0) copy_bytes(to, text);
-  for (size_t done = text.size(); done < size; done *= 2) copy_bytes(to + done, {to, std::min(done, size - done)});
+  for (size_t done = text.size(); done < size; done *= 2)
+    copy_bytes(to + done, {to, std::min(done, size - done)});
   return Value::string({to, size});
 }
 
@@ -118,14 +121,17 @@ Value add(Run& run, Value left, Value right) {
   if (both(Kind::string, left, right)) return run.concatenate(left, right);
   if (left.is(Kind::null)) return right;
   if (right.is(Kind::null)) return left;
-  if (both(Kind::array, left, right)) return with_elements_appended(left, right.elements(run.arena), run.arena);
+  if (both(Kind::array, left, right))
+    return with_elements_appended(left, right.elements(run.arena), run.arena);
   if (both(Kind::object, left, right)) return merge(run, left, right, false);
   return run.refuse(left, right, "cannot be added");
 }
 
 Value subtract(Run& run, Value left, Value right) {
   if (both(Kind::number, left, right)) {
-    const auto exact = [](int64_t a, int64_t b, int64_t& rest) { return !__builtin_sub_overflow(a, b, &rest); };
+    const auto exact = [](int64_t a, int64_t b, int64_t& rest) {
+      return !__builtin_sub_overflow(a, b, &rest);
+    };
     return calculate(left, right, exact, std::minus());
   }
   if (both(Kind::array, left, right)) return without_elements(run, left, right.elements(run.arena));
@@ -149,7 +155,8 @@ Value divide(Run& run, Value left, Value right) {
   if (both(Kind::string, left, right)) return split(run, left, run.text(right));
   if (!both(Kind::number, left, right)) return run.refuse(left, right, "cannot be divided");
   const Value divisor = right.parsed_number();
-  if (divisor.as_double() == 0) return run.refuse(left, right, "cannot be divided because the divisor is zero");
+  if (divisor.as_double() == 0)
+    return run.refuse(left, right, "cannot be divided because the divisor is zero");
   const auto exact = [](int64_t a, int64_t b, int64_t& quotient) {
     if (b < 0 && (a == 0 || (a == INT64_MIN && b == -1))) return false;
     quotient = a / b;
@@ -164,14 +171,16 @@ Value modulo(Run& run, Value left, Value right) {
   const Value b = right.parsed_number();
   if (std::isnan(a.as_double()) || std::isnan(b.as_double())) return Value::real(NAN);
   const int64_t divisor = truncated(b);
-  if (divisor == 0) return run.refuse(left, right, "cannot be divided (remainder) because the divisor is zero");
+  if (divisor == 0)
+    return run.refuse(left, right, "cannot be divided (remainder) because the divisor is zero");
   return Value::integer(divisor == -1 ? 0 : truncated(a) % divisor);
 }
 
 Value negate(Run& run, Value value) {
   if (!value.is(Kind::number)) return run.refuse(value, "cannot be negated");
   const Value number = value.parsed_number();
-  if (number.form() == Form::integer && number.as_integer() != INT64_MIN) return Value::integer(-number.as_integer());
+  if (number.form() == Form::integer && number.as_integer() != INT64_MIN)
+    return Value::integer(-number.as_integer());
   if (value.form() != Form::number_text) return Value::real(-number.as_double());
   if (value.raw().starts_with('-')) return Value::number_text(value.raw().substr(1));
   return Value::number_text(run.concatenate(Value::string("-"), Value::string(value.raw())).raw());
@@ -187,7 +196,8 @@ int64_t truncated(Value number) {
 }
 
 Value tidy_number(double number) {
-  const bool whole = std::fabs(number) <= 0x1p53 && number == static_cast<double>(static_cast<int64_t>(number));
+  const bool whole =
+      std::fabs(number) <= 0x1p53 && number == static_cast<double>(static_cast<int64_t>(number));
   if (!whole || (number == 0 && std::signbit(number))) return Value::real(number);
   return Value::integer(static_cast<int64_t>(number));
 }

@@ -24,7 +24,8 @@ struct Decimal {
   explicit Decimal(std::string_view text) : sign(text.starts_with('-') ? -1 : 1) {
     const size_t mark = std::min(text.find_first_of("eE"), text.size());
     int written = 0;
-    if (mark != text.size()) std::from_chars(&text[mark + (text[mark + 1] == '+' ? 2 : 1)], text.end(), written);
+    if (mark != text.size())
+      std::from_chars(&text[mark + (text[mark + 1] == '+' ? 2 : 1)], text.end(), written);
     digits = text.substr(0, mark).substr(sign < 0 ? 1 : 0);
     const size_t point = std::min(digits.find('.'), digits.size());
     digits.erase(point, 1);
@@ -82,7 +83,8 @@ class SortedMembers {
   }
   if (left.size() != right.size()) return order(left.size(), right.size());
   for (size_t i = 0; i < left.size(); ++i) {
-    if (const int result = compare_values(run, left[i].value, right[i].value, nan_to_nan); result != 0) return result;
+    if (const int result = compare_values(run, left[i].value, right[i].value, nan_to_nan); result != 0)
+      return result;
   }
   return 0;
 }
@@ -108,6 +110,7 @@ int compare_values(Run& run, Value left, Value right, int nan_to_nan) {
     case Kind::number:
       return compare_numbers(left, right, nan_to_nan);
     case Kind::string:
+      run.scan(std::min(left.raw().size(), right.raw().size()) / 4);
       return run.text(left).compare(run.text(right));
     case Kind::array:
       return compare_arrays(run, left.elements(run.arena), right.elements(run.arena), nan_to_nan);
@@ -148,7 +151,8 @@ Sorted sort_by_keys(Run& run, std::span<const Value> values, std::span<const Val
   const size_t size = values.size();
   const std::span entries(run.arena.allocate<Entry>(size), size);
   for (size_t i = 0; i < size; ++i) entries[i] = {prepared_key(run, keys[i]), i};
-  if (std::ranges::any_of(entries, [](const Entry& entry) { return entry.key.form() == Form::number_text; })) {
+  if (std::ranges::any_of(entries,
+                          [](const Entry& entry) { return entry.key.form() == Form::number_text; })) {
     for (size_t i = 0; i < size; ++i) entries[i].key = keys[i];  // only digits can be compared with digits
   }
   const auto less = [&](const Entry& a, const Entry& b) {

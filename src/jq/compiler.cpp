@@ -15,19 +15,32 @@ using Rule = Syntax::Rule;
 // For the rules whose parts are all expressions in the same scope.
 const Node* combine(Graph& graph, const Syntax& syntax, Nodes parts) {
   switch (syntax.rule) {
-    case Rule::identity: return make_identity(graph);
-    case Rule::array: return parts.empty() ? graph.constant(Value::array({})) : make_array(graph, parts[0]);
-    case Rule::index: return make_index(graph, parts[0], parts[1], syntax.optional);
-    case Rule::slice: return make_slice(graph, parts[0], parts[1], parts[2], syntax.optional);
-    case Rule::iterate: return make_pipe(graph, parts[0], make_iteration(graph, syntax.optional));
-    case Rule::pipe: return make_pipe(graph, parts[0], parts[1]);
-    case Rule::comma: return make_comma(graph, std::move(parts));
-    case Rule::binary: return make_binary(graph, syntax.text, parts[0], parts[1]);
-    case Rule::assignment: return make_assignment(graph, syntax.text, parts[0], parts[1]);
-    case Rule::negation: return make_negation(graph, parts[0]);
-    case Rule::conditional: return make_conditional(graph, parts[0], parts[1], parts[2]);
-    case Rule::attempt: return make_try(graph, parts[0], parts.size() > 1 ? parts[1] : nullptr);
-    default: assertion_failed("the rule is an expression");
+    case Rule::identity:
+      return make_identity(graph);
+    case Rule::array:
+      return parts.empty() ? graph.constant(Value::array({})) : make_array(graph, parts[0]);
+    case Rule::index:
+      return make_index(graph, parts[0], parts[1], syntax.optional);
+    case Rule::slice:
+      return make_slice(graph, parts[0], parts[1], parts[2], syntax.optional);
+    case Rule::iterate:
+      return make_pipe(graph, parts[0], make_iteration(graph, syntax.optional));
+    case Rule::pipe:
+      return make_pipe(graph, parts[0], parts[1]);
+    case Rule::comma:
+      return make_comma(graph, std::move(parts));
+    case Rule::binary:
+      return make_binary(graph, syntax.text, parts[0], parts[1]);
+    case Rule::assignment:
+      return make_assignment(graph, syntax.text, parts[0], parts[1]);
+    case Rule::negation:
+      return make_negation(graph, parts[0]);
+    case Rule::conditional:
+      return make_conditional(graph, parts[0], parts[1], parts[2]);
+    case Rule::attempt:
+      return make_try(graph, parts[0], parts.size() > 1 ? parts[1] : nullptr);
+    default:
+      assertion_failed("the rule is an expression");
   }
 }
 
@@ -50,27 +63,38 @@ const Node* Compiler::program(std::string_view source) {
 const Node* Compiler::compile(const Syntax& syntax, Scope scope) {
   constexpr size_t most_nodes = 1'000'000;
   if (graph_.size() > most_nodes || stack_is_low(stack_floor())) {
-    throw SourceFault{"the program is larger than the limit of a million expressions, or nests too deep", syntax.offset};
+    throw SourceFault{"the program is larger than the limit of a million expressions, or nests too deep",
+                      syntax.offset};
   }
   switch (syntax.rule) {
-    case Rule::number: return number(syntax);
-    case Rule::string: return graph_.constant(Value::string(syntax.text));
-    case Rule::interpolation: return interpolation(syntax, scope);
-    case Rule::object: return object(syntax, scope);
-    case Rule::variable: return variable(syntax, scope);
-    case Rule::call: return call(syntax, scope);
-    case Rule::builtin_call: return builtin_call(syntax, scope);
-    case Rule::leave: return leave(syntax, scope);
+    case Rule::number:
+      return number(syntax);
+    case Rule::string:
+      return graph_.constant(Value::string(syntax.text));
+    case Rule::interpolation:
+      return interpolation(syntax, scope);
+    case Rule::object:
+      return object(syntax, scope);
+    case Rule::variable:
+      return variable(syntax, scope);
+    case Rule::call:
+      return call(syntax, scope);
+    case Rule::builtin_call:
+      return builtin_call(syntax, scope);
+    case Rule::leave:
+      return leave(syntax, scope);
     case Rule::binding:
     case Rule::reduce:
-    case Rule::foreach: return binding(syntax, scope);
+    case Rule::foreach:
+      return binding(syntax, scope);
     case Rule::label:
       push(scope, Space::label, syntax.text);
       return make_label(graph_, compile(syntax.parts[0], scope));
     case Rule::definitions:
       for (size_t i = 0; i + 1 < syntax.parts.size(); ++i) define(syntax.parts[i], scope);
       return compile(syntax.parts.back(), scope);
-    default: return combine(graph_, syntax, compile_parts(syntax, scope));
+    default:
+      return combine(graph_, syntax, compile_parts(syntax, scope));
   }
 }
 
@@ -85,7 +109,8 @@ const Node* Compiler::number(const Syntax& syntax) {
   constexpr size_t exact_digits = 15;
   const Value literal = number_from_text(syntax.text, scratch_);
   const Value parsed = literal.parsed_number();
-  return graph_.constant(syntax.text.size() <= exact_digits && to_json(parsed) == syntax.text ? parsed : literal);
+  return graph_.constant(syntax.text.size() <= exact_digits && to_json(parsed) == syntax.text ? parsed
+                                                                                              : literal);
 }
 
 const Node* Compiler::interpolation(const Syntax& syntax, Scope scope) {
@@ -109,7 +134,8 @@ const Node* Compiler::binding(const Syntax& syntax, Scope scope) {
   const Node* source = compile(parts[0], scope);
   Scope inner = scope;
   Pattern bound = pattern(parts[1], inner);
-  if (syntax.rule == Rule::binding) return make_binding(graph_, source, std::move(bound), compile(parts[2], inner));
+  if (syntax.rule == Rule::binding)
+    return make_binding(graph_, source, std::move(bound), compile(parts[2], inner));
   const Node* start = compile(parts[2], scope);
   const Node* update = compile(parts[3], inner);
   if (syntax.rule == Rule::reduce) return make_reduce(graph_, source, std::move(bound), start, update);
@@ -162,7 +188,8 @@ Pattern Compiler::pattern(const Syntax& alternatives, Scope& scope) {
     for (const Name& name : names) {
       for (size_t i = 0; i < count; ++i) {
         const auto own = std::ranges::find(bound[i], name.text, &Name::text);
-        result.alternatives[i].push_back(own == bound[i].end() ? null : make_variable(graph_, scope.depth - own->depth));
+        result.alternatives[i].push_back(
+            own == bound[i].end() ? null : make_variable(graph_, scope.depth - own->depth));
       }
       push(scope, Space::variable, name.text);
     }

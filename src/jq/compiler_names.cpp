@@ -17,7 +17,8 @@ using Space = Name::Space;
 
 const Name* find(Scope scope, Space space, std::string_view text, size_t arity = 0) {
   const Name* name = scope.names;
-  while (name != nullptr && (name->space != space || name->arity != arity || name->text != text)) name = name->outer;
+  while (name != nullptr && (name->space != space || name->arity != arity || name->text != text))
+    name = name->outer;
   return name;
 }
 
@@ -35,8 +36,10 @@ const Name* find(Scope scope, Space space, std::string_view text, size_t arity =
     for (const Builtin& builtin : family.builtins) consider(builtin.name(), builtin.arity());
   }
   const std::string hint = same_name.empty() ? suggestion(call.text, known)
-                                             : fmt::format("; there is {}, with \";\" between arguments", join(same_name, " and "));
-  if (call.text.starts_with('@')) throw SourceFault{fmt::format("{} is not a valid format{}", call.text, hint), call.offset};
+                                             : fmt::format("; there is {}, with \";\" between arguments",
+                                                           join(same_name, " and "));
+  if (call.text.starts_with('@'))
+    throw SourceFault{fmt::format("{} is not a valid format{}", call.text, hint), call.offset};
   throw SourceFault{fmt::format("{}/{} is not defined{}", call.text, call.parts.size(), hint), call.offset};
 }
 
@@ -92,7 +95,8 @@ const Node* Compiler::global_variable(const std::string& name) {
     return make_supplied_variable(graph_, index);
   }
   for (size_t i = options_.constants.size(); i-- > 0;) {
-    if (options_.constants[i].name == name) return graph_.constant(parse_constant(options_.constants[i], scratch_));
+    if (options_.constants[i].name == name)
+      return graph_.constant(parse_constant(options_.constants[i], scratch_));
   }
   if (name == "ARGS") return graph_.constant(program_arguments(options_.constants, scratch_));
   return name == "ENV" && options_.allow_environment ? graph_.constant(environment(scratch_)) : nullptr;
@@ -106,8 +110,10 @@ const Node* Compiler::variable(const Syntax& syntax, Scope scope) {
   if (global == nullptr) global = global_variable(syntax.text);
   if (global != nullptr) return global;
   if (syntax.text == "ENV") {
-    throw SourceFault{"env and $ENV are left out: a pipeline's expressions cannot read the environment; "
-                      "write ${NAME} in the pipeline's file instead", syntax.offset};
+    throw SourceFault{
+        "env and $ENV are left out: a pipeline's expressions cannot read the environment; "
+        "write ${NAME} in the pipeline's file instead",
+        syntax.offset};
   }
   std::vector<std::string> known = options_.variables;
   for (const Constant& constant : options_.constants) known.push_back(constant.name);
@@ -115,18 +121,23 @@ const Node* Compiler::variable(const Syntax& syntax, Scope scope) {
     if (name->space == Space::variable) known.push_back(name->text);
   }
   for (std::string& name : known) name.insert(0, "$");
-  throw SourceFault{fmt::format("${} is not defined{}", syntax.text, suggestion("$" + syntax.text, known)), syntax.offset};
+  throw SourceFault{fmt::format("${} is not defined{}", syntax.text, suggestion("$" + syntax.text, known)),
+                    syntax.offset};
 }
 
 const Node* Compiler::leave(const Syntax& syntax, Scope scope) {
   const Name* label = find(scope, Space::label, syntax.text);
-  if (label == nullptr) throw SourceFault{fmt::format("break ${0} is not within label ${0}", syntax.text), syntax.offset};
+  if (label == nullptr)
+    throw SourceFault{fmt::format("break ${0} is not within label ${0}", syntax.text), syntax.offset};
   return make_break(graph_, scope.depth - label->depth);
 }
 
 void Compiler::define(const Syntax& definition, Scope& scope) {
   UserFunction& function = functions_.emplace_back(&definition);
-  declare(scope, {.space = Space::filter, .text = definition.text, .arity = definition.parts.size() - 1, .function = &function});
+  declare(scope, {.space = Space::filter,
+                  .text = definition.text,
+                  .arity = definition.parts.size() - 1,
+                  .function = &function});
   function.scope = scope;
   body_of(function, false);
 }
@@ -152,7 +163,8 @@ const Node* Compiler::with_value_parameters(const Syntax& definition, size_t fro
       continue;
     }
     push(scope, Space::variable, parameter.text);
-    return make_binding(graph_, source, {std::vector<Nodes>(1)}, with_value_parameters(definition, i + 1, scope));
+    return make_binding(graph_, source, {std::vector<Nodes>(1)},
+                        with_value_parameters(definition, i + 1, scope));
   }
   return compile(definition.parts.back(), scope);
 }
@@ -163,14 +175,17 @@ const Node* Compiler::call(const Syntax& syntax, Scope scope) {
   if (name->argument != nullptr) return compile(*name->argument, {name->argument_names, scope.depth});
   if (name->function == nullptr) return make_parameter(graph_, scope.depth - name->depth, name->many);
   const Nodes arguments = compile_parts(syntax, scope);
-  return make_call(graph_, body_of(*name->function, any_many(arguments)), scope.depth - name->function->scope.depth, arguments);
+  return make_call(graph_, body_of(*name->function, any_many(arguments)),
+                   scope.depth - name->function->scope.depth, arguments);
 }
 
 const Node* Compiler::builtin_call(const Syntax& syntax, Scope scope) {
   const Builtin* builtin = find_builtin(syntax.text, syntax.parts.size());
   if (builtin == nullptr) refuse_unknown_filter(syntax, scope);
   if (std::holds_alternative<LeftOut>(builtin->implementation)) {
-    throw SourceFault{fmt::format("{}/{} is left out. {}", syntax.text, syntax.parts.size(), builtin->summary), syntax.offset};
+    throw SourceFault{
+        fmt::format("{}/{} is left out. {}", syntax.text, syntax.parts.size(), builtin->summary),
+        syntax.offset};
   }
   if (std::holds_alternative<Definition>(builtin->implementation)) return expand(*builtin, syntax, scope);
   return make_builtin(graph_, *builtin, compile_parts(syntax, scope));
@@ -180,13 +195,16 @@ const Node* Compiler::expand(const Builtin& builtin, const Syntax& caller, Scope
   const auto [entry, added] = definitions_.try_emplace(&builtin);
   Syntax& definition = entry->second;
   if (added) {
-    const std::string source = fmt::format("def {}: {};", builtin.signature, std::get<Definition>(builtin.implementation));
+    const std::string source =
+        fmt::format("def {}: {};", builtin.signature, std::get<Definition>(builtin.implementation));
     definition = std::move(parse(source, "<builtin>").parts[0].parts[0]);
   }
   move_to(definition, caller.offset);
   Scope inner{nullptr, scope.depth};
   for (size_t i = 0; i < caller.parts.size(); ++i) {
-    declare(inner, {.space = Space::filter, .text = definition.parts[i].text, .argument = &caller.parts[i],
+    declare(inner, {.space = Space::filter,
+                    .text = definition.parts[i].text,
+                    .argument = &caller.parts[i],
                     .argument_names = scope.names});
   }
   return with_value_parameters(definition, 0, inner);
@@ -216,7 +234,8 @@ const Compiler::Names& Compiler::load(const Syntax& import, const std::filesyste
   const ModuleFile file = read_module(import, importer, options_.library_paths);
   if (const auto loaded = modules_.find(file.path); loaded != modules_.end()) return loaded->second;
   if (std::ranges::contains(loading_, file.path)) {
-    throw SourceFault{fmt::format("{} imports itself, directly or through others", file.path.string()), import.offset};
+    throw SourceFault{fmt::format("{} imports itself, directly or through others", file.path.string()),
+                      import.offset};
   }
   loading_.push_back(file.path);
   try {
@@ -225,7 +244,8 @@ const Compiler::Names& Compiler::load(const Syntax& import, const std::filesyste
     return modules_[file.path] = std::move(names);
   } catch (const SourceFault& fault) {
     const auto [line, column] = locate(file.text, fault.offset);
-    throw SourceFault{fmt::format("{}:{}:{}: {}", file.path.string(), line, column, fault.message), import.offset};
+    throw SourceFault{fmt::format("{}:{}:{}: {}", file.path.string(), line, column, fault.message),
+                      import.offset};
   }
 }
 

@@ -15,7 +15,8 @@ namespace {
 namespace fs = std::filesystem;
 
 bool lies_within(const fs::path& path, const fs::path& folder) {
-  const fs::path relative = fs::absolute(path).lexically_normal().lexically_relative(fs::absolute(folder).lexically_normal());
+  const fs::path relative =
+      fs::absolute(path).lexically_normal().lexically_relative(fs::absolute(folder).lexically_normal());
   return !relative.empty() && *relative.begin() != "..";
 }
 
@@ -35,26 +36,32 @@ std::vector<fs::path> folders_to_search(const Syntax& import, const fs::path& im
 
 }  // namespace
 
-ModuleFile read_module(const Syntax& import, const fs::path& importer, std::span<const std::string> library_paths) {
+ModuleFile read_module(const Syntax& import, const fs::path& importer,
+                       std::span<const std::string> library_paths) {
   const fs::path name = import.text;
   if (name.empty() || name.is_absolute() || std::ranges::contains(name, fs::path(".."))) {
     throw SourceFault{fmt::format("the module \"{}\" must be a path within a library folder, without \"..\"",
-                                  printable(import.text)), import.offset};
+                                  printable(import.text)),
+                      import.offset};
   }
   const char* extension = import.parts[0].rule == Syntax::Rule::variable ? ".json" : ".jq";
   for (const fs::path& folder : folders_to_search(import, importer, library_paths)) {
     for (fs::path path : {folder / name, folder / name / name.filename()}) {
       path += extension;
       std::error_code ignored;
-      const auto holds_it = [&](const std::string& library) { return lies_within(path, library.empty() ? "." : library); };
+      const auto holds_it = [&](const std::string& library) {
+        return lies_within(path, library.empty() ? "." : library);
+      };
       if (!std::ranges::any_of(library_paths, holds_it) || !fs::is_regular_file(path, ignored)) continue;
       Result<std::string> text = read_file(path, max_record_bytes);
       if (!text) throw SourceFault{text.error().message, import.offset};
       return {path.lexically_normal(), std::string(without_byte_order_mark(*text))};
     }
   }
-  const std::string where = library_paths.empty() ? "no library folder is given (-L)" : "looked in " + join(library_paths, ", ");
-  throw SourceFault{fmt::format("module not found: {}{}; {}", printable(import.text), extension, where), import.offset};
+  const std::string where =
+      library_paths.empty() ? "no library folder is given (-L)" : "looked in " + join(library_paths, ", ");
+  throw SourceFault{fmt::format("module not found: {}{}; {}", printable(import.text), extension, where),
+                    import.offset};
 }
 
 Value parse_data_module(const Syntax& import, const ModuleFile& file, Arena& arena) {
@@ -69,7 +76,8 @@ Value parse_data_module(const Syntax& import, const ModuleFile& file, Arena& are
     const Result<Value> document = parse_json(line, arena);
     if (!document) {
       throw SourceFault{fmt::format("{} is neither one JSON document nor JSON lines: {}", file.path.string(),
-                                    whole.error().message), import.offset};
+                                    whole.error().message),
+                        import.offset};
     }
     documents.add(*document);
   }

@@ -17,7 +17,9 @@ class Literal final : public Node {
   Value value_;
 };
 
-bool needs_escape(char c) { return static_cast<unsigned char>(c) < ' ' || c == '"' || c == '\\' || c == 0x7f; }
+bool needs_escape(char c) {
+  return static_cast<unsigned char>(c) < ' ' || c == '"' || c == '\\' || c == 0x7f;
+}
 
 }  // namespace
 
@@ -30,7 +32,9 @@ Value Node::single(Run& run, Value input, Env env) const {
   return ended ? nothing : result;
 }
 
-bool Node::each(Run& run, Value input, Env env, Emit<Value> emit) const { return pass(single(run, input, env), emit); }
+bool Node::each(Run& run, Value input, Env env, Emit<Value> emit) const {
+  return pass(single(run, input, env), emit);
+}
 
 bool Node::each_place(Run& run, Place input, Env env, Emit<Place> emit) const {
   return each(run, input.value, env, [&](Value output) { return emit(beside(input, output)); });
@@ -62,7 +66,8 @@ Value Graph::keep(Value value) {
 const Node* Graph::constant(Value value) { return add<Literal>(keep(value)); }
 
 const Node* Graph::fold(const Node* node, std::span<const Node* const> operands) {
-  if (!std::ranges::all_of(operands, [](const Node* operand) { return operand->constant().present(); })) return node;
+  if (!std::ranges::all_of(operands, [](const Node* operand) { return operand->constant().present(); }))
+    return node;
   constexpr size_t largest_folded = size_t{16} << 20;
   Arena scratch(largest_folded);
   Run run(scratch);

@@ -162,13 +162,16 @@ Ending watch(Emit<Item> emit, auto generate) {
 template <class Self>
 class PathNode : public Node {
  public:
-  using Node::Node;
   bool each(Run& run, Value input, Env env, Emit<Value> emit) const final {
     return static_cast<const Self&>(*this).walk(run, input, env, emit);
   }
   bool each_place(Run& run, Place input, Env env, Emit<Place> emit) const final {
     return static_cast<const Self&>(*this).walk(run, input, env, emit);
   }
+
+ private:
+  friend Self;
+  explicit PathNode(bool many) : Node(many) {}
 };
 
 /// Calls `visit` for each combination of the nodes' outputs, which it finds in `values`. The last node varies

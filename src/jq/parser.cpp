@@ -19,18 +19,19 @@ using Type = Token::Type;
 enum Level : uint8_t { none, alternative, assignment, disjunction, conjunction, comparison, sum, product };
 
 constexpr auto operators = std::to_array<std::pair<std::string_view, Level>>(
-    {{"//", alternative}, {"=", assignment},  {"|=", assignment}, {"+=", assignment},  {"-=", assignment},
-     {"*=", assignment},  {"/=", assignment}, {"%=", assignment}, {"//=", assignment}, {"or", disjunction},
-     {"and", conjunction}, {"==", comparison}, {"!=", comparison}, {"<", comparison},  {"<=", comparison},
-     {">", comparison},   {">=", comparison}, {"+", sum},         {"-", sum},          {"*", product},
-     {"/", product},      {"%", product}});
+    {{"//", alternative},  {"=", assignment},  {"|=", assignment}, {"+=", assignment},  {"-=", assignment},
+     {"*=", assignment},   {"/=", assignment}, {"%=", assignment}, {"//=", assignment}, {"or", disjunction},
+     {"and", conjunction}, {"==", comparison}, {"!=", comparison}, {"<", comparison},   {"<=", comparison},
+     {">", comparison},    {">=", comparison}, {"+", sum},         {"-", sum},          {"*", product},
+     {"/", product},       {"%", product}});
 
-constexpr auto keywords =
-    std::to_array<std::string_view>({"as", "def", "if", "then", "elif", "else", "end", "and", "or", "reduce",
-                                     "foreach", "try", "catch", "label", "import", "include", "module", "break"});
+constexpr auto keywords = std::to_array<std::string_view>({"as", "def", "if", "then", "elif", "else", "end",
+                                                           "and", "or", "reduce", "foreach", "try", "catch",
+                                                           "label", "import", "include", "module", "break"});
 
 [[noreturn]] void refuse_nesting(size_t offset) {
-  throw SourceFault{fmt::format("the program nests deeper than the limit of {}", max_program_nesting), offset};
+  throw SourceFault{fmt::format("the program nests deeper than the limit of {}", max_program_nesting),
+                    offset};
 }
 
 void add(Syntax& parent, Syntax part) {
@@ -72,10 +73,11 @@ class Parser {
   Syntax null() const { return make(Rule::builtin_call, token_.offset, "null"); }
 
   [[noreturn]] void unexpected(std::string_view wanted) const {
-    const std::string found = token_.type == Type::end ? "the program ends" : "found " + printable(token_.text);
-    throw SourceFault{fmt::format("expected {}, but {}{}", wanted, found,
-                                  at("'") ? "; strings take double quotes" : ""),
-                      token_.offset};
+    const std::string found =
+        token_.type == Type::end ? "the program ends" : "found " + printable(token_.text);
+    throw SourceFault{
+        fmt::format("expected {}, but {}{}", wanted, found, at("'") ? "; strings take double quotes" : ""),
+        token_.offset};
   }
   void expect(std::string_view text) {
     if (!accept(text)) unexpected(fmt::format("\"{}\"", text));
@@ -90,7 +92,8 @@ class Parser {
   }
 
   Syntax name() {
-    if (token_.type != Type::word || std::ranges::contains(keywords, token_.text)) unexpected("an expression or name");
+    if (token_.type != Type::word || std::ranges::contains(keywords, token_.text))
+      unexpected("an expression or name");
     const Token word = take();
     return make(Rule::call, word.offset, word.text);
   }
@@ -109,7 +112,8 @@ class Parser {
     if (!included) expect("as");
     add(result, included ? here(Rule::identity) : name_or_variable());
     add(result, at(";") ? here(Rule::object) : query());
-    if (result.parts[1].rule != Rule::object) throw SourceFault{"module metadata must be an object", path.offset};
+    if (result.parts[1].rule != Rule::object)
+      throw SourceFault{"module metadata must be an object", path.offset};
     expect(";");
     return result;
   }
@@ -209,10 +213,11 @@ class Parser {
     Syntax left = term();
     for (Level level = operator_level(); level >= lowest; level = operator_level()) {
       const Token sign = take();
-      left = make(level == assignment ? Rule::assignment : Rule::binary, sign.offset, sign.text, std::move(left),
-                  expression(level == alternative ? level : level + 1));
+      left = make(level == assignment ? Rule::assignment : Rule::binary, sign.offset, sign.text,
+                  std::move(left), expression(level == alternative ? level : level + 1));
       if ((level == assignment || level == comparison) && operator_level() == level) {
-        throw SourceFault{fmt::format("{} cannot follow {}; add parentheses", token_.text, sign.text), token_.offset};
+        throw SourceFault{fmt::format("{} cannot follow {}; add parentheses", token_.text, sign.text),
+                          token_.offset};
       }
     }
     return left;
@@ -273,7 +278,8 @@ class Parser {
     if (accept("..")) return make(Rule::builtin_call, offset, "recurse");
     if (accept("-")) return make(Rule::negation, offset, {}, term());
     if (accept("(")) return query_until(")");
-    if (accept("[")) return accept("]") ? make(Rule::array, offset) : make(Rule::array, offset, {}, query_until("]"));
+    if (accept("["))
+      return accept("]") ? make(Rule::array, offset) : make(Rule::array, offset, {}, query_until("]"));
     if (at("{")) return object();
     if (at("if")) return conditional();
     if (at("reduce") || at("foreach")) return fold();
@@ -287,7 +293,8 @@ class Parser {
   Syntax call() {
     Syntax result = name();
     if (!accept("(")) {
-      if (result.text == "null" || result.text == "true" || result.text == "false") result.rule = Rule::builtin_call;
+      if (result.text == "null" || result.text == "true" || result.text == "false")
+        result.rule = Rule::builtin_call;
       return result;
     }
     do add(result, query());
@@ -301,8 +308,9 @@ class Parser {
     if (result.text != "__loc__") return result;
     const size_t offset = result.offset;
     const auto line = std::ranges::count(source_.substr(0, offset), '\n') + 1;
-    return make(Rule::object, offset, {}, make(Rule::string, offset, "file"), make(Rule::string, offset, file_),
-                make(Rule::string, offset, "line"), make(Rule::number, offset, std::to_string(line)));
+    return make(Rule::object, offset, {}, make(Rule::string, offset, "file"),
+                make(Rule::string, offset, file_), make(Rule::string, offset, "line"),
+                make(Rule::number, offset, std::to_string(line)));
   }
 
   Syntax conditional() {

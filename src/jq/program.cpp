@@ -40,14 +40,16 @@ std::expected<Program, CompileError> Program::compile(std::string_view text, con
 
 bool Program::uses_variable(size_t index) const { return compiled_->used_variables.at(index); }
 
-Status Program::run(Value input, std::span<const Value> variables, Arena& scratch, FunctionRef<void(Value)> emit) const {
+Status Program::run(Value input, std::span<const Value> variables, Arena& scratch,
+                    FunctionRef<void(Value)> emit) const {
   Run run(scratch, variables);
   try {
     const bool ended = for_each(*compiled_->root, run, input, nullptr, [&](Value output) {
       emit(output);
       return true;
     });
-    if (ended) [[likely]] return {};
+    if (ended) [[likely]]
+      return {};
     return uncaught(run);
   } catch (const LimitExceeded& limit) {
     return bad_record("the expression {}", limit.what());

@@ -17,8 +17,8 @@ void free_region(OnigRegion* region) { onig_region_free(region, 1); }
 std::optional<OnigOptionType> options_for(std::string_view flags) {
   constexpr std::string_view letters = "gixmspln";
   constexpr std::array<OnigOptionType, letters.size()> meanings{
-      ONIG_OPTION_NONE,      ONIG_OPTION_IGNORECASE, ONIG_OPTION_EXTEND,
-      ONIG_OPTION_MULTILINE, ONIG_OPTION_SINGLELINE, ONIG_OPTION_MULTILINE | ONIG_OPTION_SINGLELINE,
+      ONIG_OPTION_NONE,         ONIG_OPTION_IGNORECASE,    ONIG_OPTION_EXTEND,
+      ONIG_OPTION_MULTILINE,    ONIG_OPTION_SINGLELINE,    ONIG_OPTION_MULTILINE | ONIG_OPTION_SINGLELINE,
       ONIG_OPTION_FIND_LONGEST, ONIG_OPTION_FIND_NOT_EMPTY};
   OnigOptionType options = ONIG_OPTION_CAPTURE_GROUP;
   for (const char flag : flags) {
@@ -35,20 +35,23 @@ std::string error_text(int code, OnigErrorInfo* details) {
 
 int note_name(const OnigUChar* name, const OnigUChar* end, int count, int* groups, OnigRegex, void* names) {
   for (const int group : std::span(groups, count)) {
-    static_cast<Value*>(names)[group] = Value::string({reinterpret_cast<const char*>(name), reinterpret_cast<const char*>(end)});
+    static_cast<Value*>(names)[group] =
+        Value::string({reinterpret_cast<const char*>(name), reinterpret_cast<const char*>(end)});
   }
   return 0;
 }
 
 // Oniguruma sets up its tables on first use, with no lock of its own.
-int compile_alone(OnigRegex* compiled, std::string_view pattern, OnigOptionType options, OnigErrorInfo* details) {
+int compile_alone(OnigRegex* compiled, std::string_view pattern, OnigOptionType options,
+                  OnigErrorInfo* details) {
   constexpr unsigned deepest_pattern = 256;
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   OnigEncoding encoding = ONIG_ENCODING_UTF8;
   onig_initialize(&encoding, 1);
   onig_set_parse_depth_limit(deepest_pattern);
-  return onig_new(compiled, bytes_of(pattern.begin()), bytes_of(pattern.end()), options, encoding, ONIG_SYNTAX_PERL_NG, details);
+  return onig_new(compiled, bytes_of(pattern.begin()), bytes_of(pattern.end()), options, encoding,
+                  ONIG_SYNTAX_PERL_NG, details);
 }
 
 struct Workspace {
@@ -93,7 +96,8 @@ std::shared_ptr<const Regex> Regex::compile(Run& run, Value pattern, Value flags
 std::shared_ptr<const Regex> Regex::cached(Run& run, Value pattern, Value flags) {
   constexpr size_t most_remembered = 512;
   constexpr size_t longest_remembered = 16'384;
-  if (!pattern.is(Kind::string) || (!flags.is(Kind::string) && !flags.is(Kind::null))) return compile(run, pattern, flags);
+  if (!pattern.is(Kind::string) || (!flags.is(Kind::string) && !flags.is(Kind::null)))
+    return compile(run, pattern, flags);
   const std::string_view letters = flags.is(Kind::string) ? run.text(flags) : "";
   if (!options_for(letters) || pattern.raw().size() > longest_remembered) return compile(run, pattern, flags);
   thread_local std::map<std::string, std::shared_ptr<const Regex>> remembered;
@@ -115,17 +119,21 @@ std::span<const std::string_view> Regex::search(Run& run, std::string_view text,
   const OnigUChar* begin = bytes_of(text.begin());
   const OnigUChar* end = bytes_of(text.end());
   int found = ONIGERR_RETRY_LIMIT_IN_SEARCH_OVER;
-  for (size_t retries = 2000 + (4 * (text.size() - from)); found == ONIGERR_RETRY_LIMIT_IN_SEARCH_OVER; retries *= 4) {
+  for (size_t retries = 2000 + (4 * (text.size() - from)); found == ONIGERR_RETRY_LIMIT_IN_SEARCH_OVER;
+       retries *= 4) {
     onig_set_retry_limit_in_search_of_match_param(workspace.limits.get(), retries);
-    found = onig_search_with_param(compiled_.get(), begin, end, begin + from, end, region, ONIG_OPTION_NONE, workspace.limits.get());
+    found = onig_search_with_param(compiled_.get(), begin, end, begin + from, end, region, ONIG_OPTION_NONE,
+                                   workspace.limits.get());
     if (found == ONIGERR_RETRY_LIMIT_IN_SEARCH_OVER) run.step(4 * retries);
   }
-  if (found < ONIG_MISMATCH) throw LimitExceeded(fmt::format("has a regex that passes a limit: {}", error_text(found, nullptr)));
+  if (found < ONIG_MISMATCH)
+    throw LimitExceeded(fmt::format("has a regex that passes a limit: {}", error_text(found, nullptr)));
   run.step(10 + (((found == ONIG_MISMATCH ? text.size() : region->end[0]) - from) / 8));
   if (found == ONIG_MISMATCH) return {};
   workspace.groups.assign(names_.size(), {});
   for (int i = 0; i < region->num_regs; ++i) {
-    if (region->beg[i] >= 0) workspace.groups[i] = text.substr(region->beg[i], region->end[i] - region->beg[i]);
+    if (region->beg[i] >= 0)
+      workspace.groups[i] = text.substr(region->beg[i], region->end[i] - region->beg[i]);
   }
   return workspace.groups;
 }

@@ -25,8 +25,8 @@ class Regex {
   /// The name of each group, or null. The first is the whole match.
   std::span<const Value> names() const { return names_; }
 
-  /// The part of `text` that each group matched, in the first match from the byte `from` on; empty if there is
-  /// no match. A group that took no part has a null pointer. It lasts until this thread's next search.
+  /// The part of `text` that each group matched, in the first match from the byte `from` on; empty if there
+  /// is no match. A group that took no part has a null pointer. It lasts until this thread's next search.
   std::span<const std::string_view> search(Run& run, std::string_view text, size_t from) const;
 
  private:

@@ -13,6 +13,19 @@ namespace weir::jq {
 namespace {
 
 constexpr size_t longest_excerpt = 29;
+constexpr int64_t second_ms = 1000;
+
+int64_t read_clock_ms(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return (time.tv_sec * second_ms) + (time.tv_nsec / 1'000'000);
+}
+
+[[noreturn]] void refuse_effort() {
+  throw LimitExceeded(
+      fmt::format("works longer than the limit of {} or {} s of CPU time; does a loop never end?",
+                  counted(max_steps, "step"), max_cpu_seconds));
+}
 
 // Stops early, so that describing a huge or deep value is cheap and passes no limit.
 void write_start(Value value, Buffer& out, Arena& arena) {
@@ -71,7 +84,8 @@ Run::Caches& Run::caches() {
 Value Run::indexed(Value object) {
   constexpr unsigned lookups_that_repay = 8;
   auto& indexes = caches().indexes;
-  if (!bring_to_front(indexes, [&](const Caches::Index& index) { return index.object.identical_to(object); })) {
+  if (!bring_to_front(indexes,
+                      [&](const Caches::Index& index) { return index.object.identical_to(object); })) {
     indexes.front() = {object, object, 0};
   }
   Caches::Index& index = indexes.front();
@@ -82,7 +96,8 @@ Value Run::indexed(Value object) {
 // Room for `size` bytes that start with `head`: where it stands, if nothing has been put after it yet.
 char* Run::extend(std::string_view head, size_t size) {
   auto& rooms = caches().rooms;
-  const bool growing = bring_to_front(rooms, [&](const Caches::Room& room) { return room.next == head.end(); });
+  const bool growing =
+      bring_to_front(rooms, [&](const Caches::Room& room) { return room.next == head.end(); });
   Caches::Room& room = rooms.front();
   if (!growing || size - head.size() > static_cast<size_t>(room.end - room.next)) {
     const size_t capacity = growing ? size + (size / 2) : size;
@@ -110,17 +125,16 @@ Value Run::concatenate(std::span<Value> strings) {
   return plain ? Value::plain_string({begin, size}) : Value::string({begin, size});
 }
 
+// The CPU clock costs a system call, so it is read only when the cheap clock has ticked.
 void Run::check_effort() {
-  constexpr int64_t second_ns = 1'000'000'000;
-  timespec cpu{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
-  const int64_t cpu_ns = (cpu.tv_sec * second_ns) + cpu.tv_nsec;
-  if (steps_ == 0) cpu_start_ns_ = cpu_ns;
+  const bool first = steps_ == 0;
   steps_ += steps_between_checks - std::exchange(steps_to_check_, steps_between_checks);
-  if (steps_ > max_steps || cpu_ns - cpu_start_ns_ > max_cpu_seconds * second_ns) {
-    throw LimitExceeded(fmt::format("works longer than the limit of {} or {} s of CPU time; does a loop never end?",
-                                    counted(max_steps, "step"), max_cpu_seconds));
-  }
+  if (steps_ > max_steps) refuse_effort();
+  const int64_t tick_ms = read_clock_ms(CLOCK_MONOTONIC_COARSE);
+  if (std::exchange(last_tick_ms_, tick_ms) == tick_ms || first) return;
+  const int64_t cpu_ms = read_clock_ms(CLOCK_THREAD_CPUTIME_ID);
+  if (cpu_deadline_ms_ == 0) cpu_deadline_ms_ = cpu_ms + (max_cpu_seconds * second_ms);
+  if (cpu_ms > cpu_deadline_ms_) refuse_effort();
 }
 
 void Run::refuse_depth() {
@@ -133,7 +147,9 @@ Value Run::fail_with(fmt::string_view format, fmt::format_args arguments) {
   return raise(string(fmt::vformat(format, arguments)));
 }
 
-Value Run::refuse(Value value, std::string_view complaint) { return fail("{} {}", describe(value), complaint); }
+Value Run::refuse(Value value, std::string_view complaint) {
+  return fail("{} {}", describe(value), complaint);
+}
 
 Value Run::refuse(Value left, Value right, std::string_view complaint) {
   return fail("{} and {} {}", describe(left), describe(right), complaint);
@@ -148,6 +164,8 @@ std::string Run::excerpt(Value value) {
   return abbreviate(json.view(), longest_excerpt - 3 - closer.size()).append(closer);
 }
 
-std::string Run::describe(Value value) { return fmt::format("{} ({})", kind_name(value.kind()), excerpt(value)); }
+std::string Run::describe(Value value) {
+  return fmt::format("{} ({})", kind_name(value.kind()), excerpt(value));
+}
 
 }  // namespace weir::jq

@@ -27,12 +27,12 @@ inline Value number_of(size_t count) { return Value::integer(static_cast<int64_t
 
 /// Yields a value, or returns the signal that came instead from the calling function.
 #define JQ_TRY(...) JQ_TRY_AS(WEIR_JOIN(jq_value_, __COUNTER__), __VA_ARGS__)
-#define JQ_TRY_AS(value, ...)                \
-  ({                                         \
-    const Value value = (__VA_ARGS__);       \
+#define JQ_TRY_AS(value, ...)                      \
+  ({                                               \
+    const Value value = (__VA_ARGS__);             \
     if (::weir::jq::is_signal(value)) [[unlikely]] \
-      return value;                          \
-    value;                                   \
+      return value;                                \
+    value;                                         \
   })
 
 inline constexpr int64_t max_steps = 100'000'000;
@@ -110,7 +110,7 @@ class Run {
 
  private:
   struct Caches;
-  static constexpr int64_t steps_between_checks = 8192;
+  static constexpr int64_t steps_between_checks = 128;
 
   [[gnu::cold]] Value fail_with(fmt::string_view format, fmt::format_args arguments);
   [[noreturn]] static void refuse_depth();
@@ -122,7 +122,8 @@ class Run {
   uintptr_t stack_floor_ = stack_floor();
   int64_t steps_to_check_ = steps_between_checks;
   int64_t steps_ = 0;
-  int64_t cpu_start_ns_ = 0;
+  int64_t last_tick_ms_ = 0;
+  int64_t cpu_deadline_ms_ = 0;
   Value error_;
   const void* label_ = nullptr;
   Caches* caches_ = nullptr;

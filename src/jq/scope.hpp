@@ -35,7 +35,8 @@ struct Name {
   // It stands for the first of these that is set, or else for the frame at `depth`.
   const Node* constant = nullptr;
   UserFunction* function = nullptr;
-  const Syntax* argument = nullptr;  ///< Of a builtin's definition: compiled at each use, seeing `argument_names`.
+  const Syntax* argument =
+      nullptr;  ///< Of a builtin's definition: compiled at each use, seeing `argument_names`.
   const Name* argument_names = nullptr;
   size_t depth = 0;
   bool many = false;

@@ -32,7 +32,8 @@ size_t count_code_points(std::string_view text) {
 
 size_t code_point_offset(std::string_view text, size_t index) {
   size_t at = 0;
-  for (; index >= word_size && at + word_size <= text.size(); at += word_size) index -= starts_in_word(&text[at]);
+  for (; index >= word_size && at + word_size <= text.size(); at += word_size)
+    index -= starts_in_word(&text[at]);
   for (; at < text.size(); ++at) {
     if (!continues(text[at]) && index-- == 0) break;
   }

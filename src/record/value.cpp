@@ -27,7 +27,8 @@ bool may_repeat_a_key(std::span<const Member> members) {
 
 // Most numbers: no sign or exponent, and few enough digits that one division rounds correctly.
 Value short_number(std::string_view text) {
-  static constexpr std::array powers{1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+  static constexpr std::array powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
+                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
   if (text.size() > powers.size()) return {};
   int64_t digits = 0;
   size_t decimals = 0;

@@ -24,7 +24,8 @@ Value grouped(Run& run, std::span<const Value> values, std::span<const Value> ke
   size_t groups = 0;
   for (size_t begin = 0, end = 0; begin < values.size(); begin = end) {
     for (++end; end < values.size() && equal(run, order.keys[begin], order.keys[end]);) ++end;
-    order.keys[groups++] = only_first ? order.values[begin] : Value::array(order.values.subspan(begin, end - begin));
+    order.keys[groups++] =
+        only_first ? order.values[begin] : Value::array(order.values.subspan(begin, end - begin));
   }
   return Value::array(order.keys.first(groups));
 }
@@ -38,7 +39,8 @@ Value extreme(Run& run, std::span<const Value> values, std::span<const Value> ke
   for (size_t i = 1; i < values.size(); ++i) {
     const Value parsed = keys[i].parsed_number();
     int order = compare(run, parsed, best_parsed);
-    if (order == 0 && parsed.is(Kind::number)) order = compare(run, keys[i], keys[best]);  // their digits may differ
+    if (order == 0 && parsed.is(Kind::number))
+      order = compare(run, keys[i], keys[best]);  // their digits may differ
     if ((order < 0) == least) {
       best = i;
       best_parsed = parsed;
@@ -67,8 +69,9 @@ Value by_key(Run& run, Value input, Env env, const Nodes& arguments) {
   });
   if (!ended) return raised;
   if (!input.is(Kind::array)) {
-    return run.refuse(input, keys.finish(),
-                      is_extreme(keyed) ? "cannot be iterated over" : "cannot be sorted, as they are not both arrays");
+    return run.refuse(
+        input, keys.finish(),
+        is_extreme(keyed) ? "cannot be iterated over" : "cannot be sorted, as they are not both arrays");
   }
   if (std::ranges::all_of(keys.elements(), [&](Value key) { return key.size(run.arena) == 1; })) {
     for (Value& key : keys.elements()) key = key.element(0, run.arena);
@@ -145,8 +148,10 @@ constexpr auto builtins = std::to_array<Builtin>({
     {"last", "The last element.", ".[-1]"},
     {"nth($n)", "The element numbered n, from 0.", ".[$n]"},
     {"sort", "The elements in order.", by_value<sorted>},
-    {"sort_by(f)", "The elements in the order of their keys; equal ones keep their order.", make_by_key<sorted>},
-    {"group_by(f)", "An array of the elements for each key, in the order of the keys.", make_by_key<grouped<false>>},
+    {"sort_by(f)", "The elements in the order of their keys; equal ones keep their order.",
+     make_by_key<sorted>},
+    {"group_by(f)", "An array of the elements for each key, in the order of the keys.",
+     make_by_key<grouped<false>>},
     {"unique", "The elements in order, each once.", by_value<grouped<true>>},
     {"unique_by(f)", "The first element for each key, in the order of the keys.", make_by_key<grouped<true>>},
     {"min", "The least element, or null.", by_value<extreme<true>>},
@@ -162,7 +167,8 @@ constexpr auto builtins = std::to_array<Builtin>({
     {"combinations", "Each way of taking one element from each array.",
      ". as $all | length as $count | def from($at): if $at == $count then . else "
      "$all[$at][] as $item | . + [$item] | from($at + 1) end; [] | from(0)"},
-    {"combinations(n)", "Each way of taking n elements, with repeats.", ". as $all | [range(n) | $all] | combinations"},
+    {"combinations(n)", "Each way of taking n elements, with repeats.",
+     ". as $all | [range(n) | $all] | combinations"},
 });
 
 }  // namespace

@@ -9,7 +9,8 @@ namespace {
 template <class... Arguments>
 class Application final : public Node {
  public:
-  Application(Function<Arguments...> function, const Nodes& arguments) : Node(any_many(arguments)), function_(function) {
+  Application(Function<Arguments...> function, const Nodes& arguments)
+      : Node(any_many(arguments)), function_(function) {
     for (size_t i = 0; i != arguments_.size(); ++i) arguments_[i] = arguments[i];
   }
 
@@ -20,7 +21,8 @@ class Application final : public Node {
   }
   bool each(Run& run, Value input, Env env, Emit<Value> emit) const override {
     Values values;
-    return each_combination(arguments_, run, input, env, values.data(), [&] { return pass(call(run, input, values), emit); });
+    return each_combination(arguments_, run, input, env, values.data(),
+                            [&] { return pass(call(run, input, values), emit); });
   }
 
  private:
@@ -38,7 +40,9 @@ class FilterApplication final : public Node {
  public:
   FilterApplication(FilterFunction function, Nodes arguments)
       : Node(false), function_(function), arguments_(std::move(arguments)) {}
-  Value single(Run& run, Value input, Env env) const override { return function_(run, input, env, arguments_); }
+  Value single(Run& run, Value input, Env env) const override {
+    return function_(run, input, env, arguments_);
+  }
 
  private:
   FilterFunction function_;
@@ -47,7 +51,8 @@ class FilterApplication final : public Node {
 
 class Generation final : public Node {
  public:
-  Generation(Generator generator, Nodes arguments) : Node(true), generator_(generator), arguments_(std::move(arguments)) {}
+  Generation(Generator generator, Nodes arguments)
+      : Node(true), generator_(generator), arguments_(std::move(arguments)) {}
   bool each(Run& run, Value input, Env env, Emit<Value> emit) const override {
     return generator_(run, input, env, arguments_, emit);
   }
@@ -66,7 +71,9 @@ struct NodeFor {
     WEIR_ASSERT(arguments.size() == sizeof...(Arguments));
     return graph.add<Application<Arguments...>>(function, arguments);
   }
-  const Node* operator()(FilterFunction function) const { return graph.add<FilterApplication>(function, arguments); }
+  const Node* operator()(FilterFunction function) const {
+    return graph.add<FilterApplication>(function, arguments);
+  }
   const Node* operator()(Generator generator) const { return graph.add<Generation>(generator, arguments); }
   const Node* operator()(Maker make) const { return make(graph, arguments); }
   const Node* operator()(Definition) const { assertion_failed("the compiler expands definitions"); }
@@ -78,16 +85,18 @@ struct NodeFor {
 size_t Builtin::arity() const { return signature.contains('(') ? std::ranges::count(signature, ';') + 1 : 0; }
 
 std::span<const Family> builtin_families() {
-  static const std::array families{type_builtins(),   control_builtins(), array_builtins(),      object_builtins(),
-                                   path_builtins(),   string_builtins(),  regex_builtins(),      format_builtins(),
-                                   math_builtins(),   date_builtins(),    identifier_builtins(), process_builtins()};
+  static const std::array families{type_builtins(),   control_builtins(),    array_builtins(),
+                                   object_builtins(), path_builtins(),       string_builtins(),
+                                   regex_builtins(),  format_builtins(),     math_builtins(),
+                                   date_builtins(),   identifier_builtins(), process_builtins()};
   return families;
 }
 
 const Builtin* find_builtin(std::string_view name, size_t arity) {
   for (const Family& family : builtin_families()) {
     for (const Builtin& builtin : family.builtins) {
-      if (builtin.signature[0] == name[0] && builtin.name() == name && builtin.arity() == arity) return &builtin;
+      if (builtin.signature[0] == name[0] && builtin.name() == name && builtin.arity() == arity)
+        return &builtin;
     }
   }
   return nullptr;

@@ -26,8 +26,8 @@ struct LeftOut {};
 struct Builtin {
   std::string_view signature;  ///< As after `def`: `limit($n; f)`.
   std::string_view summary;
-  std::variant<Function<>, Function<Value>, Function<Value, Value>, Function<Value, Value, Value>, FilterFunction,
-               Generator, Maker, Definition, LeftOut>
+  std::variant<Function<>, Function<Value>, Function<Value, Value>, Function<Value, Value, Value>,
+               FilterFunction, Generator, Maker, Definition, LeftOut>
       implementation;
 
   std::string_view name() const { return signature.substr(0, signature.find('(')); }

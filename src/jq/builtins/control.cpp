@@ -12,7 +12,9 @@ class First final : public PathNode<First> {
  public:
   explicit First(const Nodes& arguments) : PathNode(false), source_(*arguments[0]) {}
 
-  Value single(Run& run, Value input, Env env) const override { return first_output(source_, run, input, env); }
+  Value single(Run& run, Value input, Env env) const override {
+    return first_output(source_, run, input, env);
+  }
   template <class Item>
   bool walk(Run& run, Item input, Env env, Emit<Item> emit) const {
     bool accepted = false;
@@ -31,13 +33,15 @@ class First final : public PathNode<First> {
 template <bool takes_first>
 class Counted final : public PathNode<Counted<takes_first>> {
  public:
-  explicit Counted(const Nodes& arguments) : PathNode<Counted>(true), count_(*arguments[0]), source_(*arguments[1]) {}
+  explicit Counted(const Nodes& arguments)
+      : PathNode<Counted>(true), count_(*arguments[0]), source_(*arguments[1]) {}
 
   template <class Item>
   bool walk(Run& run, Item input, Env env, Emit<Item> emit) const {
     return count_.each(run, value_of(input), env, [&](Value left) {
       const int sign = compare(run, left, Value::integer(0));
-      if (sign < 0) return !is_raised(run.fail("{} doesn't support negative count", takes_first ? "limit" : "skip"));
+      if (sign < 0)
+        return !is_raised(run.fail("{} doesn't support negative count", takes_first ? "limit" : "skip"));
       if (takes_first && sign == 0) return true;
       bool satisfied = false;
       const bool ended = for_each(source_, run, input, env, [&](Item item) {
@@ -71,7 +75,8 @@ class Recursion final : public PathNode<Recursion> {
         run.step();
       }
     }
-    return emit(input) && for_each(next_, run, input, env, [&](Item child) { return walk(run, child, env, emit); });
+    return emit(input) &&
+           for_each(next_, run, input, env, [&](Item child) { return walk(run, child, env, emit); });
   }
 
  private:
@@ -80,7 +85,8 @@ class Recursion final : public PathNode<Recursion> {
 
 class Until final : public PathNode<Until> {
  public:
-  explicit Until(const Nodes& arguments) : PathNode(any_many(arguments)), condition_(*arguments[0]), next_(*arguments[1]) {}
+  explicit Until(const Nodes& arguments)
+      : PathNode(any_many(arguments)), condition_(*arguments[0]), next_(*arguments[1]) {}
 
   Value single(Run& run, Value input, Env env) const override {
     while (!JQ_TRY(condition_.single(run, input, env)).truthy()) {
@@ -123,7 +129,8 @@ bool count(Run& run, Value from, Value upto, Value by, Emit<Value> emit) {
   upto = upto.parsed_number();
   const auto before_end = [&](Value at) {
     const bool whole = at.form() == Form::integer && upto.form() == Form::integer;
-    if (whole) return direction > 0 ? at.as_integer() < upto.as_integer() : at.as_integer() > upto.as_integer();
+    if (whole)
+      return direction > 0 ? at.as_integer() < upto.as_integer() : at.as_integer() > upto.as_integer();
     return direction > 0 ? compare(run, at, upto) < 0 : compare(run, at, upto) > 0;
   };
   for (Value at = from; !is_raised(at); at = add(run, at, by)) {
@@ -138,9 +145,11 @@ bool range(Run& run, Value input, Env env, const Nodes& arguments, Emit<Value> e
   return arguments[0]->each(run, input, env, [&](Value from) {
     return arguments[1]->each(run, input, env, [&](Value upto) {
       if (arguments.size() == 3) {
-        return arguments[2]->each(run, input, env, [&](Value by) { return count(run, from, upto, by, emit); });
+        return arguments[2]->each(run, input, env,
+                                  [&](Value by) { return count(run, from, upto, by, emit); });
       }
-      if (!from.is(Kind::number) || !upto.is(Kind::number)) return !is_raised(run.fail("Range bounds must be numeric"));
+      if (!from.is(Kind::number) || !upto.is(Kind::number))
+        return !is_raised(run.fail("Range bounds must be numeric"));
       return count(run, from, upto, Value::integer(1), emit);
     });
   });
@@ -158,7 +167,8 @@ Value last(Run& run, Value input, Env env, const Nodes& arguments) {
 constexpr auto builtins = std::to_array<Builtin>({
     {"empty", "No output.", [](Graph& graph, const Nodes&) { return make_comma(graph, {}); }},
     {"error", "Raises the input as an error.", [](Run& run, Value input) { return run.raise(input); }},
-    {"error($message)", "Raises an error.", [](Run& run, Value, Value message) { return run.raise(message); }},
+    {"error($message)", "Raises an error.",
+     [](Run& run, Value, Value message) { return run.raise(message); }},
     {"select(condition)", "The input, if the condition is true.",
      [](Graph& graph, const Nodes& arguments) { return make_select(graph, arguments[0]); }},
     {"range($upto)", "The numbers from 0 up to, but without, the bound.", "range(0; $upto)"},
@@ -173,7 +183,8 @@ constexpr auto builtins = std::to_array<Builtin>({
     {"isempty(f)", "Whether there is no output.", "first((f | false), true)"},
     {"any", "Whether any element is true.", "any(.[]; .)"},
     {"any(condition)", "Whether any element meets the condition.", "any(.[]; condition)"},
-    {"any(f; condition)", "Whether any output meets the condition.", "first(f | condition | select(.) | true) // false"},
+    {"any(f; condition)", "Whether any output meets the condition.",
+     "first(f | condition | select(.) | true) // false"},
     {"all", "Whether every element is true.", "all(.[]; .)"},
     {"all(condition)", "Whether every element meets the condition.", "all(.[]; condition)"},
     {"all(f; condition)", "Whether every output meets the condition.", "any(f; condition | not) | not"},

@@ -44,7 +44,8 @@ bool utc_time(time_t seconds, tm& time) {
 
 int64_t utc_seconds(tm time) {
   constexpr int farthest_year = 10'000;
-  if (time.tm_mon < 0 || time.tm_mon > 11 || time.tm_year < -farthest_year || time.tm_year > farthest_year) return timegm(&time);
+  if (time.tm_mon < 0 || time.tm_mon > 11 || time.tm_year < -farthest_year || time.tm_year > farthest_year)
+    return timegm(&time);
   const chrono::sys_days month(chrono::year(time.tm_year + first_year) / (time.tm_mon + 1) / 1);
   const int64_t days = month.time_since_epoch().count() + time.tm_mday - 1;
   return (((((days * 24) + time.tm_hour) * 60) + time.tm_min) * 60) + time.tm_sec;
@@ -74,11 +75,14 @@ bool convert(time_t seconds, bool local, tm& time) {
   return local ? localtime_r(&seconds, &time) != nullptr : utc_time(seconds, time);
 }
 
-Value refuse_seconds(Run& run) { return run.fail("error converting number of seconds since epoch to datetime"); }
+Value refuse_seconds(Run& run) {
+  return run.fail("error converting number of seconds since epoch to datetime");
+}
 
 template <bool local>
 Value break_down(Run& run, Value input) {
-  if (!input.is(Kind::number)) return run.fail("{}() requires numeric inputs", local ? "localtime" : "gmtime");
+  if (!input.is(Kind::number))
+    return run.fail("{}() requires numeric inputs", local ? "localtime" : "gmtime");
   const double seconds = input.as_double();
   tm time{};
   if (std::isnan(seconds) || !convert(truncated(input), local, time)) return refuse_seconds(run);
@@ -109,7 +113,8 @@ Value print_time(Run& run, Value input, Value format) {
   if (counted && std::isnan(input.as_double())) return refuse_seconds(run);
   if (!counted && !input.is(Kind::array)) return run.fail("{} requires parsed datetime inputs", name);
   if (!format.is(Kind::string)) return run.fail("{} requires a string format", name);
-  if (!counted && !read_broken_down(run, input, time)) return run.fail("{} requires parsed datetime inputs", name);
+  if (!counted && !read_broken_down(run, input, time))
+    return run.fail("{} requires parsed datetime inputs", name);
   int64_t seconds = counted ? truncated(input) : utc_seconds(time);
   if (local && !counted) seconds = mktime(&time);
   if (!local && run.text(format) == iso_format && has_four_digit_year(seconds)) {
@@ -120,11 +125,13 @@ Value print_time(Run& run, Value input, Value format) {
   std::string text((4 * pattern.size()) + 100, '\0');
   text.resize(strftime(text.data(), text.size(), pattern.c_str(), &time));
   run.step(pattern.size());
-  return text.empty() && !pattern.empty() ? run.fail("{}: unknown system failure", name) : repaired_string(run, text);
+  return text.empty() && !pattern.empty() ? run.fail("{}: unknown system failure", name)
+                                          : repaired_string(run, text);
 }
 
 Value scan_time(Run& run, Value input, Value format) {
-  if (!input.is(Kind::string) || !format.is(Kind::string)) return run.fail("strptime/1 requires string inputs and arguments");
+  if (!input.is(Kind::string) || !format.is(Kind::string))
+    return run.fail("strptime/1 requires string inputs and arguments");
   const std::string text(run.text(input));
   const std::string pattern(run.text(format));
   run.step(text.size());
@@ -156,7 +163,8 @@ constexpr auto builtins = std::to_array<Builtin>({
     {"todateiso8601", "The same as todate.", "todate"},
     {"fromdate", "A time such as 2026-01-31T12:30:00Z as seconds since 1970.", from_date},
     {"fromdateiso8601", "The same as fromdate.", from_date},
-    {"gmtime", "Seconds as [year, month from 0, day, hour, minute, second, weekday, day of year] in UTC.", break_down<false>},
+    {"gmtime", "Seconds as [year, month from 0, day, hour, minute, second, weekday, day of year] in UTC.",
+     break_down<false>},
     {"localtime", "The same, in the local time zone.", break_down<true>},
     {"mktime", "Such an array, in UTC, as seconds since 1970.", make_time},
     {"strftime($format)", "Seconds or such an array as text, in UTC.", print_time<false>},

@@ -11,7 +11,7 @@
 namespace weir::jq {
 namespace {
 
-/// What each byte is replaced by; empty where it stays.
+/// What each byte is replaced by. Every entry is copied whole, so that no branch depends on the text.
 struct Escapes {
   struct Replacement {
     std::array<char, 7> bytes{};
@@ -21,6 +21,7 @@ struct Escapes {
 
   // The replacements are given in the order of `special`. jq writes a zero byte as \0 in all of these.
   constexpr Escapes(std::string_view special, std::initializer_list<std::string_view> replacements) {
+    for (size_t byte = 0; byte < table.size(); ++byte) table[byte] = {{static_cast<char>(byte)}, 1};
     set(0, "\\0");
     for (size_t i = 0; i < special.size(); ++i) set(special[i], replacements.begin()[i]);
   }
@@ -31,15 +32,15 @@ struct Escapes {
   Value apply(Run& run, Value string) const {
     const std::string_view text = run.text(string);
     run.scan(4 * text.size());
-    size_t added = 0;
-    for (const unsigned char byte : text) added += table[byte].size;
-    if (added == 0) return string;
-    char* const begin = run.arena.allocate<char>(text.size() + added);
+    size_t size = 0;
+    for (const unsigned char byte : text) size += table[byte].size;
+    if (size == text.size()) return substring(string, text);
+    char* const begin = run.arena.allocate<char>(size + sizeof(Replacement));
     char* end = begin;
-    for (const char byte : text) {
-      const Replacement& replacement = table[static_cast<unsigned char>(byte)];
-      end = copy_bytes(end, replacement.size == 0 ? std::string_view(&byte, 1)
-                                                  : std::string_view(replacement.bytes.data(), replacement.size));
+    for (const unsigned char byte : text) {
+      const Replacement replacement = table[byte];
+      std::memcpy(end, &replacement, sizeof replacement);
+      end += replacement.size;
     }
     return Value::string({begin, end});
   }
@@ -52,9 +53,11 @@ constexpr Escapes shell_escapes("'", {"'\\''"});
 constexpr Escapes uri_escapes = [] {
   Escapes escapes("", {});
   constexpr std::string_view hex = "0123456789ABCDEF";
-  constexpr std::string_view unreserved = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_.~";
-  for (size_t byte = 0; byte < escapes.table.size(); ++byte) escapes.table[byte] = {{'%', hex[byte / 16], hex[byte % 16]}, 3};
-  for (const char byte : unreserved) escapes.table[byte] = {};
+  constexpr std::string_view unreserved =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_.~";
+  for (size_t byte = 0; byte < escapes.table.size(); ++byte)
+    escapes.table[byte] = {{'%', hex[byte / 16], hex[byte % 16]}, 3};
+  for (const char byte : unreserved) escapes.table[byte] = {{byte}, 1};
   return escapes;
 }();
 
@@ -72,17 +75,21 @@ constexpr RowFormat shell{"sh", shell_escapes, "'", " "};
 template <const RowFormat& format>
 Value row(Run& run, Value input) {
   constexpr bool for_shell = &format == &shell;
-  if (!input.is(Kind::array) && !for_shell) return run.refuse(input, fmt::format("cannot be {}-formatted, only array", format.name));
-  const std::span<const Value> cells = input.is(Kind::array) ? input.elements(run.arena) : std::span(&input, 1);
+  if (!input.is(Kind::array) && !for_shell)
+    return run.refuse(input, fmt::format("cannot be {}-formatted, only array", format.name));
+  const std::span<const Value> cells =
+      input.is(Kind::array) ? input.elements(run.arena) : std::span(&input, 1);
   ArrayBuilder parts(run.arena, (4 * cells.size()) + 1);
   for (const Value cell : cells) {
-    if (cell.kind() >= Kind::array) return run.refuse(cell, for_shell ? "can not be escaped for shell" : "is not valid in a csv row");
+    if (cell.kind() >= Kind::array)
+      return run.refuse(cell, for_shell ? "can not be escaped for shell" : "is not valid in a csv row");
     parts.add(Value::string(parts.elements().empty() ? "" : format.separator));
     if (cell.is(Kind::string)) {
       parts.add(Value::string(format.quote));
       parts.add(format.escapes.apply(run, cell));
       parts.add(Value::string(format.quote));
-    } else if (for_shell || !(cell.is(Kind::null) || (cell.form() == Form::real && std::isnan(cell.as_double())))) {
+    } else if (for_shell ||
+               !(cell.is(Kind::null) || (cell.form() == Form::real && std::isnan(cell.as_double())))) {
       parts.add(to_string(run, cell));
     }
   }
@@ -109,7 +116,8 @@ Value decode_uri(Run& run, Value input) {
     }
     *end++ = static_cast<char>(byte);
   }
-  return valid && is_utf8({begin, end}) ? Value::string({begin, end}) : run.refuse(input, "is not a valid uri encoding");
+  return valid && is_utf8({begin, end}) ? Value::string({begin, end})
+                                        : run.refuse(input, "is not a valid uri encoding");
 }
 
 Value encode_base64(Run& run, Value input) {
@@ -121,7 +129,8 @@ Value decode_base64(Run& run, Value input) {
   const std::string_view text = run.text(input);
   const std::string digits(text.substr(0, text.find('=')));
   if (const std::optional<std::string> bytes = base64_decode(digits)) return repaired_string(run, *bytes);
-  return run.refuse(input, base64_decode(digits + 'A') ? "trailing base64 byte found" : "is not valid base64 data");
+  return run.refuse(input,
+                    base64_decode(digits + 'A') ? "trailing base64 byte found" : "is not valid base64 data");
 }
 
 Value format_named(Run& run, Value input, Value name) {

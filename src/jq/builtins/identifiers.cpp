@@ -48,7 +48,8 @@ Value hmac(Run& run, Value input, Value key) {
   run.scan(4096 + (8 * text.size()));
   Digest digest{};
   WEIR_ASSERT(HMAC(sha256_algorithm(), secret.empty() ? "" : secret.data(), static_cast<int>(secret.size()),
-                   reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data(), nullptr) != nullptr);
+                   reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data(),
+                   nullptr) != nullptr);
   return hex(run, digest);
 }
 
@@ -85,9 +86,11 @@ Value uuid(Run& run, Value) {
 
 constexpr auto builtins = std::to_array<Builtin>({
     {"uuid", "A new random UUID, of version 4.", uuid},
-    {"sha256", "The SHA-256 of `tostring`, in hex.", [](Run& run, Value input) { return hex(run, digest_of(run, input)); }},
+    {"sha256", "The SHA-256 of `tostring`, in hex.",
+     [](Run& run, Value input) { return hex(run, digest_of(run, input)); }},
     {"hmac($key)", "The HMAC-SHA256 of `tostring`, in hex.", hmac},
-    {"random", "A new random number, from 0 up to but without 1.", [](Run&, Value) { return fraction(random_bytes(8)); }},
+    {"random", "A new random number, from 0 up to but without 1.",
+     [](Run&, Value) { return fraction(random_bytes(8)); }},
     {"random($seed)", "Such a number that depends on the seed alone, which may be any value.",
      [](Run& run, Value, Value seed) { return fraction(digest_of(run, seed)); }},
 });

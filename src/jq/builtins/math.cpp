@@ -54,9 +54,13 @@ Value is_in(Run&, Value input) {
   return Value::boolean(input.is(Kind::number) && std::fpclassify(input.as_double()) == category);
 }
 
-Value absolute(Run& run, Value input) { return compare(run, input, Value::integer(0)) < 0 ? negate(run, input) : input; }
+Value absolute(Run& run, Value input) {
+  return compare(run, input, Value::integer(0)) < 0 ? negate(run, input) : input;
+}
 
-int to_int(double x) { return static_cast<int>(std::clamp<int64_t>(truncated(Value::real(x)), -INT32_MAX, INT32_MAX)); }
+int to_int(double x) {
+  return static_cast<int>(std::clamp<int64_t>(truncated(Value::real(x)), -INT32_MAX, INT32_MAX));
+}
 
 // It takes time in proportion to the order.
 template <double (*function)(int, double)>
@@ -90,7 +94,8 @@ constexpr auto builtins = std::to_array<Builtin>({
     {"isinfinite", "Whether the input is infinite.", is_in<FP_INFINITE>},
     {"isnan", "Whether the input is NaN.", is_in<FP_NAN>},
     {"isnormal", "Whether the input is a normal number.", is_in<FP_NORMAL>},
-    {"isfinite", "Whether the input is a number and not infinite.", R"(type == "number" and (isinfinite | not))"},
+    {"isfinite", "Whether the input is a number and not infinite.",
+     R"(type == "number" and (isinfinite | not))"},
     {"sqrt", "The square root.", unary<std::sqrt>},
     {"cbrt", "The cube root.", unary<std::cbrt>},
     {"pow($x; $y)", "x to the power y.", binary<std::pow>},

@@ -28,7 +28,8 @@ Value keys(Run& run, Value input) {
 
 Value has(Run& run, Value input, Value key) {
   if (input.is(Kind::null)) return Value::boolean(false);
-  if (input.is(Kind::object) && key.is(Kind::string)) return Value::boolean(run.member(input, run.text(key)).present());
+  if (input.is(Kind::object) && key.is(Kind::string))
+    return Value::boolean(run.member(input, run.text(key)).present());
   if (!input.is(Kind::array) || !key.is(Kind::number)) {
     return run.fail("Cannot check whether {} has a {} key", kind_name(input.kind()), kind_name(key.kind()));
   }
@@ -45,7 +46,8 @@ bool holds(Run& run, Value whole, Value part) {
   }
   if (whole.is(Kind::array)) {
     return std::ranges::all_of(part.elements(run.arena), [&](Value wanted) {
-      return std::ranges::any_of(whole.elements(run.arena), [&](Value element) { return holds(run, element, wanted); });
+      return std::ranges::any_of(whole.elements(run.arena),
+                                 [&](Value element) { return holds(run, element, wanted); });
     });
   }
   if (!whole.is(Kind::string)) return equal(run, whole, part);
@@ -65,7 +67,8 @@ Value to_entries(Run& run, Value input) {
   const size_t size = input.size(run.arena);
   const std::span entries(run.arena.allocate<Value>(size), size);
   const std::span pairs(run.arena.allocate<Member>(2 * size), 2 * size);
-  const std::span<const Member> members = input.is(Kind::object) ? input.members(run.arena) : std::span<const Member>();
+  const std::span<const Member> members =
+      input.is(Kind::object) ? input.members(run.arena) : std::span<const Member>();
   for (size_t i = 0; i < size; ++i) {
     const Member entry = members.empty() ? Member{number_of(i), input.element(i, run.arena)} : members[i];
     pairs[2 * i] = {Value::plain_string("key").stable(), entry.key};
@@ -140,9 +143,12 @@ constexpr auto builtins = std::to_array<Builtin>({
     {"with_entries(f)", "Maps an object's {key, value} entries.", "to_entries | map(f) | from_entries"},
     {"walk(f)", "Applies f to every value, the innermost first.", make_walk},
     {"INDEX(key)", "An object of the elements by their keys.", "INDEX(.[]; key)"},
-    {"INDEX(rows; key)", "An object of the outputs by their keys.", "reduce rows as $row ({}; .[$row | key | tostring] = $row)"},
-    {"JOIN($index; key)", "An array that pairs each element with what the index holds for its key.", "[JOIN($index; .[]; key)]"},
-    {"JOIN($index; rows; key)", "Pairs each output with what the index holds for its key.", "rows | [., $index[key]]"},
+    {"INDEX(rows; key)", "An object of the outputs by their keys.",
+     "reduce rows as $row ({}; .[$row | key | tostring] = $row)"},
+    {"JOIN($index; key)", "An array that pairs each element with what the index holds for its key.",
+     "[JOIN($index; .[]; key)]"},
+    {"JOIN($index; rows; key)", "Pairs each output with what the index holds for its key.",
+     "rows | [., $index[key]]"},
     {"JOIN($index; rows; key; f)", "The same, with f applied to each pair.", "JOIN($index; rows; key) | f"},
 });
 

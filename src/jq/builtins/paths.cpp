@@ -14,7 +14,8 @@ class GetPath final : public Node {
   explicit GetPath(const Nodes& arguments) : Node(arguments[0]->many()), path_(*arguments[0]) {}
 
   bool each(Run& run, Value input, Env env, Emit<Value> emit) const override {
-    return for_each(path_, run, input, env, [&](Value path) { return pass(get_path(run, input, path), emit); });
+    return for_each(path_, run, input, env,
+                    [&](Value path) { return pass(get_path(run, input, path), emit); });
   }
   bool each_place(Run& run, Place input, Env env, Emit<Place> emit) const override {
     return path_.each(run, input.value, env, [&](Value path) {
@@ -22,7 +23,8 @@ class GetPath final : public Node {
       if (is_raised(value)) return false;
       const Trail* trail = input.trail;
       if (has_path(input)) {
-        for (const Value key : path.elements(run.arena)) trail = run.arena.make(Trail{trail, key, value, trail->length + 1});
+        for (const Value key : path.elements(run.arena))
+          trail = run.arena.make(Trail{trail, key, value, trail->length + 1});
       }
       return emit({value, trail});
     });
@@ -57,7 +59,8 @@ bool are_separate_fields(std::span<const Node* const> branches) {
   if (branches.empty() || branches.size() > most_compared) return false;
   for (size_t i = 0; i < branches.size(); ++i) {
     const std::span<const Value> keys = constant_path(*branches[i]);
-    if (keys.empty() || !std::ranges::all_of(keys, [](Value key) { return key.is(Kind::string); })) return false;
+    if (keys.empty() || !std::ranges::all_of(keys, [](Value key) { return key.is(Kind::string); }))
+      return false;
     for (const Node* earlier : branches.first(i)) {
       const std::span<const Value> others = constant_path(*earlier);
       const auto [mine, theirs] = std::ranges::mismatch(keys, others, same);
@@ -75,7 +78,8 @@ const Node* make_deletion(Graph& graph, const Nodes& arguments) {
     return make_builtin(graph, {.implementation = delete_places}, arguments);
   }
   const Node* result = make_identity(graph);
-  for (const Node* place : places) result = make_pipe(graph, result, make_assignment(graph, "|=", place, make_comma(graph, {})));
+  for (const Node* place : places)
+    result = make_pipe(graph, result, make_assignment(graph, "|=", place, make_comma(graph, {})));
   return result;
 }
 
@@ -87,7 +91,8 @@ bool stream(Run& run, Place place, Emit<Value> emit) {
   };
   size_t left = place.value.kind() < Kind::array ? 0 : place.value.size(run.arena);
   if (left == 0) return event(place, 2);
-  return each_child(run, place, [&](Place child) { return stream(run, child, emit) && (--left > 0 || event(child, 1)); });
+  return each_child(run, place,
+                    [&](Place child) { return stream(run, child, emit) && (--left > 0 || event(child, 1)); });
 }
 
 bool to_stream(Run& run, Value input, Env, const Nodes&, Emit<Value> emit) {
@@ -100,7 +105,8 @@ constexpr auto builtins = std::to_array<Builtin>({
     {"paths", "The path of every value within the input.", "path(.[]? | ..)"},
     {"paths(condition)", "The path of every value within the input that meets the condition.",
      "path(.. | select(condition)) | select(length > 0)"},
-    {"leaf_paths", "The path of every value within the input that is not a container, null or false.", "paths(scalars)"},
+    {"leaf_paths", "The path of every value within the input that is not a container, null or false.",
+     "paths(scalars)"},
     {"getpath($path)", "The value at the path, or null.", maker<GetPath>},
     {"setpath($path; $value)", "The input with the value at the path.", set_path},
     {"delpaths($paths)", "The input without the values at the paths.", delete_paths},

@@ -31,7 +31,8 @@ Value list_builtins(Run& run, Value) {
   ArrayBuilder names(run.arena);
   for (const Family& family : builtin_families()) {
     for (const Builtin& builtin : family.builtins) {
-      if (std::holds_alternative<LeftOut>(builtin.implementation) || builtin.name().starts_with('@')) continue;
+      if (std::holds_alternative<LeftOut>(builtin.implementation) || builtin.name().starts_with('@'))
+        continue;
       names.add(run.string(fmt::format("{}/{}", builtin.name(), builtin.arity())));
     }
   }
@@ -41,14 +42,18 @@ Value list_builtins(Run& run, Value) {
 constexpr std::string_view one_record =
     "An expression sees one record at a time; a window step gathers several, and a lookup step reads others.";
 constexpr std::string_view origin = "A record's origin and position are in $meta.";
-constexpr std::string_view no_files = "Modules are found when a program is compiled, and a running one cannot see files.";
+constexpr std::string_view no_files =
+    "Modules are found when a program is compiled, and a running one cannot see files.";
 
 constexpr auto builtins = std::to_array<Builtin>({
     {"debug", "Prints the input to standard error, and passes it on.", debug},
-    {"debug(message)", "Prints the message to standard error, and passes the input on.", "(message | debug | empty), ."},
-    {"stderr", "Prints the input to standard error, raw and with no line end, and passes it on.", to_standard_error},
+    {"debug(message)", "Prints the message to standard error, and passes the input on.",
+     "(message | debug | empty), ."},
+    {"stderr", "Prints the input to standard error, raw and with no line end, and passes it on.",
+     to_standard_error},
     {"halt", "Ends the work on this record.", [](Run&, Value) -> Value { throw Halt{}; }},
-    {"halt_error", "Rejects this record with the input as the reason; `try` does not catch it.", halt_with_error},
+    {"halt_error", "Rejects this record with the input as the reason; `try` does not catch it.",
+     halt_with_error},
     {"halt_error($status)", "The same; the status is ignored.", "halt_error"},
     {"env", "The environment; only in `weir map`.", "$ENV"},
     {"builtins", "The name and number of arguments of each builtin.", list_builtins},

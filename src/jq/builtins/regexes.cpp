@@ -36,8 +36,12 @@ struct Search {
     return true;
   }
 
-  Value part(std::string_view group) const { return group.data() == nullptr ? Value::null() : substring(subject, group); }
-  Value between(const char* begin, const char* end) const { return substring(subject, {begin, std::max(begin, end)}); }
+  Value part(std::string_view group) const {
+    return group.data() == nullptr ? Value::null() : substring(subject, group);
+  }
+  Value between(const char* begin, const char* end) const {
+    return substring(subject, {begin, std::max(begin, end)});
+  }
   // A cached regex can go before its results do.
   Value name(size_t group) const {
     const Value text_or_null = regex.names()[group];
@@ -72,13 +76,15 @@ bool match(const Search& search, Emit<Value> emit) {
       counted_to = group.data();
     }
     std::array members{Member{key("offset"), Value::integer(group.data() == nullptr ? -1 : count)},
-                       Member{key("length"), number_of(count_code_points(group))}, Member{key("string"), search.part(group)}, extra};
+                       Member{key("length"), number_of(count_code_points(group))},
+                       Member{key("string"), search.part(group)}, extra};
     if (is_capture && group.empty()) std::swap(members[1], members[2]);  // as jq orders them
     return Value::object(arena.copy(std::span<const Member>(members)));
   };
   return search.each_match([&](Groups groups) {
     ArrayBuilder captures(arena, groups.size() - 1);
-    for (size_t i = 1; i < groups.size(); ++i) captures.add(describe(groups[i], {key("name"), search.name(i)}, true));
+    for (size_t i = 1; i < groups.size(); ++i)
+      captures.add(describe(groups[i], {key("name"), search.name(i)}, true));
     return emit(describe(groups[0], {key("captures"), captures.finish()}, false));
   });
 }
@@ -98,8 +104,9 @@ bool scan(const Search& search, Emit<Value> emit) {
 
 bool splits(const Search& search, Emit<Value> emit) {
   const char* rest = search.text.begin();
-  const bool ended = search.each_match(
-      [&](Groups groups) { return emit(search.between(std::exchange(rest, groups[0].end()), groups[0].begin())); });
+  const bool ended = search.each_match([&](Groups groups) {
+    return emit(search.between(std::exchange(rest, groups[0].end()), groups[0].begin()));
+  });
   return ended && emit(search.between(rest, search.text.end()));
 }
 
@@ -112,14 +119,17 @@ bool substitute(const Search& search, Emit<Value> emit) {
   const bool ended = search.each_match([&](Groups groups) {
     const Value gap = search.between(std::exchange(rest, groups[0].end()), groups[0].begin());
     size_t number = 0;
-    return for_each(*search.replacement, run, ignores_groups ? gap : search.named_groups(groups), search.env, [&](Value piece) {
-      if (!piece.is(Kind::string) && !piece.is(Kind::null)) return !is_raised(add(run, gap, piece));
-      if (number == results.size()) results.push_back(run.arena.make(ArrayBuilder(run.arena)));
-      ArrayBuilder& pieces = *results[number++];
-      pieces.add(gap);
-      if (piece.is(Kind::string)) pieces.add(piece);
-      return true;
-    });
+    return for_each(*search.replacement, run, ignores_groups ? gap : search.named_groups(groups), search.env,
+                    [&](Value piece) {
+                      if (!piece.is(Kind::string) && !piece.is(Kind::null))
+                        return !is_raised(add(run, gap, piece));
+                      if (number == results.size())
+                        results.push_back(run.arena.make(ArrayBuilder(run.arena)));
+                      ArrayBuilder& pieces = *results[number++];
+                      pieces.add(gap);
+                      if (piece.is(Kind::string)) pieces.add(piece);
+                      return true;
+                    });
   });
   if (!ended) return false;
   for (ArrayBuilder* pieces : results) {
@@ -142,14 +152,16 @@ class RegexCall final : public Node {
   RegexCall(Parts parts, bool many) : Node(many), parts_(std::move(parts)) {}
 
   bool each(Run& run, Value input, Env env, Emit<Value> emit) const override {
-    if (parts_.compiled != nullptr) return check_subject(run, input) && act(run, input, env, *parts_.compiled, emit);
+    if (parts_.compiled != nullptr)
+      return check_subject(run, input) && act(run, input, env, *parts_.compiled, emit);
     const auto with = [&](Value pattern, Value flags) {
       if (!check_subject(run, input)) return false;
       const std::shared_ptr<const Regex> regex = Regex::cached(run, pattern, flags);
       return regex != nullptr && act(run, input, env, *regex, emit);
     };
     return parts_.pattern->each(run, input, env, [&](Value pattern) {
-      if (parts_.flags != nullptr) return parts_.flags->each(run, input, env, [&](Value flags) { return with(pattern, flags); });
+      if (parts_.flags != nullptr)
+        return parts_.flags->each(run, input, env, [&](Value flags) { return with(pattern, flags); });
       if (pattern.is(Kind::string)) return with(pattern, Value::null());
       const size_t size = pattern.is(Kind::array) ? pattern.size(run.arena) : 0;
       if (size == 0) return !is_raised(run.fail("{} not a string or array", kind_name(pattern.kind())));
@@ -159,11 +171,13 @@ class RegexCall final : public Node {
 
  private:
   static bool check_subject(Run& run, Value input) {
-    return input.is(Kind::string) || !is_raised(run.refuse(input, "cannot be matched, as it is not a string"));
+    return input.is(Kind::string) ||
+           !is_raised(run.refuse(input, "cannot be matched, as it is not a string"));
   }
   bool act(Run& run, Value input, Env env, const Regex& regex, Emit<Value> emit) const {
     const std::string_view text = input.raw().empty() ? "" : run.text(input);
-    return parts_.action({run, regex, parts_.always_global || regex.global(), input, text, parts_.replacement, env}, emit);
+    return parts_.action(
+        {run, regex, parts_.always_global || regex.global(), input, text, parts_.replacement, env}, emit);
   }
 
   Parts parts_;
@@ -173,12 +187,14 @@ class RegexCall final : public Node {
 template <Action action, bool always_global = false>
 const Node* make_search(Graph& graph, const Nodes& arguments) {
   const size_t flags_at = action == substitute ? 2 : 1;
-  RegexCall::Parts parts{action, always_global, arguments[0], arguments.size() > flags_at ? arguments[flags_at] : nullptr,
+  RegexCall::Parts parts{action, always_global, arguments[0],
+                         arguments.size() > flags_at ? arguments[flags_at] : nullptr,
                          action == substitute ? arguments[1] : nullptr};
   Arena arena;
   Run run(arena);
   const Value flags = parts.flags == nullptr ? Value::null() : parts.flags->constant();
-  if (parts.pattern->constant().present() && flags.present()) parts.compiled = Regex::compile(run, parts.pattern->constant(), flags);
+  if (parts.pattern->constant().present() && flags.present())
+    parts.compiled = Regex::compile(run, parts.pattern->constant(), flags);
   const bool one_match = parts.compiled != nullptr && !always_global && !parts.compiled->global();
   const bool one_result = action == test || action == substitute || one_match;
   return graph.add<RegexCall>(std::move(parts), any_many(arguments) || !one_result);
@@ -196,7 +212,8 @@ constexpr auto builtins = std::to_array<Builtin>({
     {"splits($regex)", "Each part between the matches.", "splits($regex; null)"},
     {"splits($regex; $flags)", "The same, with flags.", make_search<splits, true>},
     {"split($regex; $flags)", "An array of the parts between the matches.", "[splits($regex; $flags)]"},
-    {"sub($regex; replacement)", "Replaces the first match; the replacement sees the named groups.", "sub($regex; replacement; null)"},
+    {"sub($regex; replacement)", "Replaces the first match; the replacement sees the named groups.",
+     "sub($regex; replacement; null)"},
     {"sub($regex; replacement; $flags)", "The same, with flags.", make_search<substitute>},
     {"gsub($regex; replacement)", "Replaces every match.", "gsub($regex; replacement; null)"},
     {"gsub($regex; replacement; $flags)", "The same, with flags.", make_search<substitute, true>},

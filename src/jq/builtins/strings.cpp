@@ -25,7 +25,8 @@ Value has_affix(Run& run, Value input, Value affix) {
     return run.fail("{}() requires string inputs", side == Side::start ? "startswith" : "endswith");
   }
   const std::string_view text = run.text(input);
-  return Value::boolean(side == Side::start ? text.starts_with(run.text(affix)) : text.ends_with(run.text(affix)));
+  return Value::boolean(side == Side::start ? text.starts_with(run.text(affix))
+                                            : text.ends_with(run.text(affix)));
 }
 
 template <Side side>
@@ -46,7 +47,8 @@ template <Side side>
 Value trimmed(Run& run, Value input) {
   if (!input.is(Kind::string)) return run.fail("trim input must be a string");
   std::string_view text = run.text(input);
-  for (std::string_view rest = text; side != Side::end && !rest.empty() && is_space(take_code_point(rest));) text = rest;
+  for (std::string_view rest = text; side != Side::end && !rest.empty() && is_space(take_code_point(rest));)
+    text = rest;
   while (side != Side::start && !text.empty()) {
     size_t start = text.size() - 1;
     while ((text[start] & 0xc0) == 0x80) --start;
@@ -63,7 +65,8 @@ Value change_case(Run& run, Value input) {
   if (!input.is(Kind::string)) return run.fail("explode input must be a string");
   const std::string_view text = run.text(input);
   char* to = run.arena.allocate<char>(text.size());
-  std::ranges::transform(text, to, [](char c) { return static_cast<char>(c >= first && c < first + 26 ? c ^ 0x20 : c); });
+  std::ranges::transform(
+      text, to, [](char c) { return static_cast<char>(c >= first && c < first + 26 ? c ^ 0x20 : c); });
   return substring(input, {to, text.size()}).unstable();
 }
 
@@ -91,7 +94,8 @@ Value implode(Run& run, Value input) {
 }
 
 Value split(Run& run, Value input, Value separator) {
-  if (!input.is(Kind::string) || !separator.is(Kind::string)) return run.fail("split input and separator must be strings");
+  if (!input.is(Kind::string) || !separator.is(Kind::string))
+    return run.fail("split input and separator must be strings");
   return divide(run, input, separator);
 }
 
@@ -101,7 +105,8 @@ Value join(Run& run, Value input, Value separator) {
   parts.add(Value::plain_string(""));
   const auto append = [&](Value part) {
     if (part.is(Kind::string)) parts.add(part);
-    return part.is(Kind::string) || part.is(Kind::null) || !is_raised(add(run, run.concatenate(parts.elements()), part));
+    return part.is(Kind::string) || part.is(Kind::null) ||
+           !is_raised(add(run, run.concatenate(parts.elements()), part));
   };
   bool later = false;
   const bool ended = each_child(run, input, [&](Value item) {
@@ -112,7 +117,8 @@ Value join(Run& run, Value input, Value separator) {
 }
 
 Value indices(Run& run, Value input, Value part) {
-  if (input.is(Kind::array)) return indices_in_array(run, input, part.is(Kind::array) ? part : Value::array({&part, 1}));
+  if (input.is(Kind::array))
+    return indices_in_array(run, input, part.is(Kind::array) ? part : Value::array({&part, 1}));
   if (!input.is(Kind::string) || !part.is(Kind::string)) return index(run, input, part);
   std::string_view rest = run.text(input);
   const std::string_view wanted = run.text(part);

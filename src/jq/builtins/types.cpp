@@ -50,7 +50,9 @@ Value to_boolean(Run& run, Value input) {
 // Through `select`, so that it keeps the path.
 template <Kind lowest, Kind highest = lowest>
 const Node* only(Graph& graph, const Nodes&) {
-  const auto fits = [](Run&, Value input) { return Value::boolean(input.kind() >= lowest && input.kind() <= highest); };
+  const auto fits = [](Run&, Value input) {
+    return Value::boolean(input.kind() >= lowest && input.kind() <= highest);
+  };
   return make_select(graph, make_builtin(graph, {.implementation = fits}, {}));
 }
 
@@ -65,7 +67,8 @@ constexpr auto builtins = std::to_array<Builtin>({
     {"null", "Null.", make_null},
     {"true", "True.", make_boolean<true>},
     {"false", "False.", make_boolean<false>},
-    {"not", "Whether the input is false or null.", [](Run&, Value input) { return Value::boolean(!input.truthy()); }},
+    {"not", "Whether the input is false or null.",
+     [](Run&, Value input) { return Value::boolean(!input.truthy()); }},
     {"type", "The name of the input's type.", type},
     {"length", "The number of elements, members or code points; a number's absolute value.", length},
     {"tostring", "A string as it is, anything else as JSON.", to_string},

@@ -3,9 +3,13 @@
 namespace weir::jq {
 namespace {
 
-bool is_plain(const Pattern& pattern) { return pattern.alternatives.size() == 1 && pattern.alternatives[0].empty(); }
+bool is_plain(const Pattern& pattern) {
+  return pattern.alternatives.size() == 1 && pattern.alternatives[0].empty();
+}
 
-bool binds_once(const Pattern& pattern) { return pattern.alternatives.size() == 1 && !any_many(pattern.alternatives[0]); }
+bool binds_once(const Pattern& pattern) {
+  return pattern.alternatives.size() == 1 && !any_many(pattern.alternatives[0]);
+}
 
 bool bind_steps(std::span<const Node* const> steps, Run& run, Env env, FunctionRef<bool(Env)> body) {
   if (steps.empty()) return body(env);
@@ -31,7 +35,9 @@ class Binding final : public PathNode<Binding> {
  public:
   Binding(const Node* source, Pattern pattern, const Node* body)
       : PathNode(source->many() || body->many() || !binds_once(pattern)),
-        source_(*source), pattern_(std::move(pattern)), body_(*body) {}
+        source_(*source),
+        pattern_(std::move(pattern)),
+        body_(*body) {}
 
   Value single(Run& run, Value input, Env env) const override {
     if (!is_plain(pattern_)) return Node::single(run, input, env);
@@ -44,7 +50,8 @@ class Binding final : public PathNode<Binding> {
     const auto noting = noting_a_stop<Item>(emit, stopped);
     const FunctionRef<bool(Item)> to = pattern_.alternatives.size() == 1 ? emit : noting;
     return for_each(source_, run, value_of(input), env, [&](Value value) {
-      return bind(pattern_, run, value, env, stopped, [&](Env inner) { return for_each(body_, run, input, inner, to); });
+      return bind(pattern_, run, value, env, stopped,
+                  [&](Env inner) { return for_each(body_, run, input, inner, to); });
     });
   }
 
@@ -57,10 +64,15 @@ class Binding final : public PathNode<Binding> {
 class Reduce final : public Node {
  public:
   Reduce(const Node* source, Pattern pattern, const Node* start, const Node* update)
-      : Node(start->many()), source_(*source), pattern_(std::move(pattern)), start_(*start), update_(*update) {}
+      : Node(start->many()),
+        source_(*source),
+        pattern_(std::move(pattern)),
+        start_(*start),
+        update_(*update) {}
 
   bool each(Run& run, Value input, Env env, Emit<Value> emit) const override {
-    return for_each(start_, run, input, env, [&](Value start) { return pass(fold(run, input, env, start), emit); });
+    return for_each(start_, run, input, env,
+                    [&](Value start) { return pass(fold(run, input, env, start), emit); });
   }
 
  private:
@@ -71,7 +83,8 @@ class Reduce final : public Node {
         return true;
       });
     };
-    const bool ended = source_.each(run, input, env, [&](Value item) { return bind(pattern_, run, item, env, false, update); });
+    const bool ended = source_.each(
+        run, input, env, [&](Value item) { return bind(pattern_, run, item, env, false, update); });
     return ended ? state : raised;
   }
 
@@ -84,7 +97,12 @@ class Reduce final : public Node {
 class Foreach final : public PathNode<Foreach> {
  public:
   Foreach(const Node* source, Pattern pattern, const Node* start, const Node* update, const Node* extract)
-      : PathNode(true), source_(*source), pattern_(std::move(pattern)), start_(*start), update_(*update), extract_(*extract) {}
+      : PathNode(true),
+        source_(*source),
+        pattern_(std::move(pattern)),
+        start_(*start),
+        update_(*update),
+        extract_(*extract) {}
 
   template <class Item>
   bool walk(Run& run, Item input, Env env, Emit<Item> emit) const {
@@ -120,12 +138,13 @@ const Node* make_binding(Graph& graph, const Node* source, Pattern pattern, cons
   return graph.add<Binding>(source, std::move(pattern), body);
 }
 
-const Node* make_reduce(Graph& graph, const Node* source, Pattern pattern, const Node* start, const Node* update) {
+const Node* make_reduce(Graph& graph, const Node* source, Pattern pattern, const Node* start,
+                        const Node* update) {
   return graph.add<Reduce>(source, std::move(pattern), start, update);
 }
 
-const Node* make_foreach(Graph& graph, const Node* source, Pattern pattern, const Node* start, const Node* update,
-                         const Node* extract) {
+const Node* make_foreach(Graph& graph, const Node* source, Pattern pattern, const Node* start,
+                         const Node* update, const Node* extract) {
   return graph.add<Foreach>(source, std::move(pattern), start, update, extract);
 }
 

@@ -24,7 +24,9 @@ class Conditional final : public PathNode<Conditional> {
  public:
   Conditional(const Node* condition, const Node* then, const Node* otherwise)
       : PathNode(condition->many() || then->many() || otherwise->many()),
-        condition_(*condition), then_(*then), otherwise_(*otherwise) {}
+        condition_(*condition),
+        then_(*then),
+        otherwise_(*otherwise) {}
 
   Value single(Run& run, Value input, Env env) const override {
     return branch(JQ_TRY(condition_.single(run, input, env))).single(run, input, env);
@@ -52,7 +54,8 @@ class Select final : public PathNode<Select> {
   }
   template <class Item>
   bool walk(Run& run, Item input, Env env, Emit<Item> emit) const {
-    return for_each(condition_, run, value_of(input), env, [&](Value verdict) { return !verdict.truthy() || emit(input); });
+    return for_each(condition_, run, value_of(input), env,
+                    [&](Value verdict) { return !verdict.truthy() || emit(input); });
   }
   bool editable() const override { return !many(); }
   Value edit(Run& run, Value input, Env env, Change change) const override {
@@ -101,7 +104,8 @@ class Try final : public PathNode<Try> {
   }
   template <class Item>
   bool walk(Run& run, Item input, Env env, Emit<Item> emit) const {
-    const Ending ending = watch<Item>(emit, [&](Emit<Item> to) { return for_each(body_, run, input, env, to); });
+    const Ending ending =
+        watch<Item>(emit, [&](Emit<Item> to) { return for_each(body_, run, input, env, to); });
     if (ending != Ending::raised) return ending == Ending::finished;
     return for_each(handler_, run, beside(input, run.error()), env, emit);
   }

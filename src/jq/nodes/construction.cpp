@@ -24,7 +24,8 @@ class Collection final : public Node {
 /// `[a, b, c]` where none is a generator.
 class Tuple final : public Node {
  public:
-  explicit Tuple(std::span<const Node* const> elements) : Node(false), elements_(elements.begin(), elements.end()) {}
+  explicit Tuple(std::span<const Node* const> elements)
+      : Node(false), elements_(elements.begin(), elements.end()) {}
   Value single(Run& run, Value input, Env env) const override {
     Value* const begin = run.arena.allocate<Value>(elements_.size());
     Value* end = begin;
@@ -63,7 +64,8 @@ class FixedObject final : public Node {
 
 class Object final : public Node {
  public:
-  Object(Nodes parts, bool distinct_keys) : Node(any_many(parts)), parts_(std::move(parts)), distinct_keys_(distinct_keys) {}
+  Object(Nodes parts, bool distinct_keys)
+      : Node(any_many(parts)), parts_(std::move(parts)), distinct_keys_(distinct_keys) {}
 
   bool each(Run& run, Value input, Env env, Emit<Value> emit) const override {
     const std::span members(run.arena.allocate<Member>(parts_.size() / 2), parts_.size() / 2);
@@ -146,6 +148,8 @@ const Node* make_object(Graph& graph, Nodes parts) {
   return graph.add<Object>(std::move(parts), distinct_keys);
 }
 
-const Node* make_interpolation(Graph& graph, Nodes parts) { return graph.add<Interpolation>(std::move(parts)); }
+const Node* make_interpolation(Graph& graph, Nodes parts) {
+  return graph.add<Interpolation>(std::move(parts));
+}
 
 }  // namespace weir::jq

@@ -52,7 +52,8 @@ class Call final : public PathNode<Call> {
  public:
   Call(const Node* const& body, size_t hops, const Nodes& arguments)
       : PathNode(body == nullptr || body->many()), body_(body), hops_(hops) {
-    for (const Node* filter : arguments) arguments_.push_back({filter, dynamic_cast<const Parameter*>(filter)});
+    for (const Node* filter : arguments)
+      arguments_.push_back({filter, dynamic_cast<const Parameter*>(filter)});
   }
 
   Value single(Run& run, Value input, Env env) const override {
@@ -94,7 +95,8 @@ class Label final : public PathNode<Label> {
   template <class Item>
   bool walk(Run& run, Item input, Env env, Emit<Item> emit) const {
     const Frame frame{env};
-    const Ending ending = watch<Item>(emit, [&](Emit<Item> to) { return for_each(body_, run, input, &frame, to); });
+    const Ending ending =
+        watch<Item>(emit, [&](Emit<Item> to) { return for_each(body_, run, input, &frame, to); });
     return ending == Ending::finished || (ending == Ending::raised && run.label() == &frame);
   }
 

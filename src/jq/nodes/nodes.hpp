@@ -59,8 +59,9 @@ struct Pattern {
   std::vector<Nodes> alternatives;
 };
 const Node* make_binding(Graph& graph, const Node* source, Pattern pattern, const Node* body);
-const Node* make_reduce(Graph& graph, const Node* source, Pattern pattern, const Node* start, const Node* update);
-const Node* make_foreach(Graph& graph, const Node* source, Pattern pattern, const Node* start, const Node* update,
-                         const Node* extract);
+const Node* make_reduce(Graph& graph, const Node* source, Pattern pattern, const Node* start,
+                        const Node* update);
+const Node* make_foreach(Graph& graph, const Node* source, Pattern pattern, const Node* start,
+                         const Node* update, const Node* extract);
 
 }  // namespace weir::jq

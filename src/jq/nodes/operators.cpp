@@ -18,7 +18,8 @@ template <class Test>
 Value ordering(Run& run, Value left, Value right) {
   if (right.form() == Form::integer) {
     const Value number = left.parsed_number();
-    if (number.form() == Form::integer) return Value::boolean(Test()(number.as_integer(), right.as_integer()));
+    if (number.form() == Form::integer)
+      return Value::boolean(Test()(number.as_integer(), right.as_integer()));
   }
   return Value::boolean(Test()(compare(run, left, right), 0));
 }
@@ -34,7 +35,8 @@ class Binary : public Node {
   }
   bool each(Run& run, Value input, Env env, Emit<Value> emit) const override {
     return for_each(right_, run, input, env, [&](Value right) {
-      return for_each(left_, run, input, env, [&](Value left) { return pass(operation_(run, left, right), emit); });
+      return for_each(left_, run, input, env,
+                      [&](Value left) { return pass(operation_(run, left, right), emit); });
     });
   }
 
@@ -67,7 +69,8 @@ const Node* make_operator(Graph& graph, const Node* left, const Node* right) {
 template <bool settling>
 class Logic final : public Node {
  public:
-  Logic(const Node* left, const Node* right) : Node(left->many() || right->many()), left_(*left), right_(*right) {}
+  Logic(const Node* left, const Node* right)
+      : Node(left->many() || right->many()), left_(*left), right_(*right) {}
 
   Value single(Run& run, Value input, Env env) const override {
     if (JQ_TRY(left_.single(run, input, env)).truthy() == settling) return Value::boolean(settling);
@@ -76,7 +79,8 @@ class Logic final : public Node {
   bool each(Run& run, Value input, Env env, Emit<Value> emit) const override {
     return left_.each(run, input, env, [&](Value left) {
       if (left.truthy() == settling) return emit(Value::boolean(settling));
-      return for_each(right_, run, input, env, [&](Value right) { return emit(Value::boolean(right.truthy())); });
+      return for_each(right_, run, input, env,
+                      [&](Value right) { return emit(Value::boolean(right.truthy())); });
     });
   }
 
@@ -107,7 +111,10 @@ class Assignment final : public Node {
  public:
   Assignment(Operation operation, const Node* path, const Node* value)
       : Node(operation != nullptr && value->many()),
-        operation_(operation), path_(*path), value_(*value), direct_(path->editable()) {}
+        operation_(operation),
+        path_(*path),
+        value_(*value),
+        direct_(path->editable()) {}
 
   Value single(Run& run, Value input, Env env) const override {
     if (operation_ != nullptr) return assign(run, input, env, JQ_TRY(value_.single(run, input, env)));
@@ -115,7 +122,8 @@ class Assignment final : public Node {
   }
   bool each(Run& run, Value input, Env env, Emit<Value> emit) const override {
     if (!many()) return Node::each(run, input, env, emit);
-    return value_.each(run, input, env, [&](Value value) { return pass(assign(run, input, env, value), emit); });
+    return value_.each(run, input, env,
+                       [&](Value value) { return pass(assign(run, input, env, value), emit); });
   }
 
  private:

@@ -4,6 +4,15 @@
 namespace weir::jq {
 namespace {
 
+// `.[key]?`; the usual mismatches are found without making an error message.
+Value optional_index(Run& run, Value container, Value key) {
+  const bool unfit =
+      key.is(Kind::string) ? !container.is(Kind::object) : key.is(Kind::number) && !container.is(Kind::array);
+  if (unfit && !container.is(Kind::null)) return nothing;
+  const Value child = index(run, container, key);
+  return is_signal(child) ? nothing : child;
+}
+
 template <class Item, class F>
 bool emit_at(Run& run, Item parent, Value key, bool optional, F&& emit) {
   if (!has_path(parent)) {
@@ -11,7 +20,7 @@ bool emit_at(Run& run, Item parent, Value key, bool optional, F&& emit) {
              run.excerpt(value_of(parent)));
     return false;
   }
-  const Value child = index(run, value_of(parent), key);
+  const Value child = (optional ? optional_index : index)(run, value_of(parent), key);
   return is_signal(child) ? optional : emit_child(parent, key, child, emit);
 }
 
@@ -28,7 +37,9 @@ class KeyPath : public Node {
     return follow(run, input, keys, emit);
   }
   bool editable() const override { return true; }
-  Value edit(Run& run, Value input, Env, Change change) const override { return edit_path(run, input, keys, change); }
+  Value edit(Run& run, Value input, Env, Change change) const override {
+    return edit_path(run, input, keys, change);
+  }
 
   const std::vector<Value> keys;
 
@@ -36,7 +47,8 @@ class KeyPath : public Node {
   static bool follow(Run& run, Place from, std::span<const Value> rest, Emit<Place> emit) {
     if (rest.empty()) return emit(from);
     run.descend();
-    return emit_at(run, from, rest[0], false, [&](Place child) { return follow(run, child, rest.subspan(1), emit); });
+    return emit_at(run, from, rest[0], false,
+                   [&](Place child) { return follow(run, child, rest.subspan(1), emit); });
   }
 };
 
@@ -44,10 +56,12 @@ class KeyPath : public Node {
 template <size_t shortest, size_t longest>
 class Field final : public KeyPath {
  public:
-  Field(std::vector<Value> chain, const Node* rest) : KeyPath(std::move(chain)), name_(keys[0].raw()), rest_(rest) {}
+  Field(std::vector<Value> chain, const Node* rest)
+      : KeyPath(std::move(chain)), name_(keys[0].raw()), rest_(rest) {}
 
   [[gnu::flatten]] Value single(Run& run, Value input, Env env) const override {
-    if (input.form() != Form::parsed_object && input.form() != Form::object) [[unlikely]] return indirect(run, input, env);
+    if (input.form() != Form::parsed_object && input.form() != Form::object) [[unlikely]]
+      return indirect(run, input, env);
     const std::string_view name = name_;
     if (name.size() < shortest || name.size() > longest) std::unreachable();
     const Value member = or_null(input.get(name, run.arena));
@@ -56,7 +70,8 @@ class Field final : public KeyPath {
 
  private:
   [[gnu::noinline]] Value indirect(Run& run, Value input, Env env) const {
-    const Value member = input.is(Kind::object) ? or_null(input.get(name_, run.arena)) : JQ_TRY(index(run, input, keys[0]));
+    const Value member =
+        input.is(Kind::object) ? or_null(input.get(name_, run.arena)) : JQ_TRY(index(run, input, keys[0]));
     return rest_ == nullptr ? member : rest_->single(run, member, env);
   }
 
@@ -66,7 +81,8 @@ class Field final : public KeyPath {
 
 const Node* make_key_path(Graph& graph, std::vector<Value> keys) {
   constexpr size_t most_specialised = 8;
-  if (keys.empty() || keys.size() > most_specialised || !keys[0].is(Kind::string)) return graph.add<KeyPath>(std::move(keys));
+  if (keys.empty() || keys.size() > most_specialised || !keys[0].is(Kind::string))
+    return graph.add<KeyPath>(std::move(keys));
   const Node* rest = keys.size() == 1 ? nullptr : make_key_path(graph, {keys.begin() + 1, keys.end()});
   const size_t size = keys[0].raw().size();
   if (size >= 2 && size <= 3) return graph.add<Field<2, 3>>(std::move(keys), rest);
@@ -82,13 +98,13 @@ class Index final : public PathNode<Index> {
 
   Value single(Run& run, Value input, Env env) const override {
     const Value key = JQ_TRY(key_.single(run, input, env));
-    const Value child = index(run, JQ_TRY(target_.single(run, input, env)), key);
-    return optional_ && is_signal(child) ? nothing : child;
+    return (optional_ ? optional_index : index)(run, JQ_TRY(target_.single(run, input, env)), key);
   }
   template <class Item>
   bool walk(Run& run, Item input, Env env, Emit<Item> emit) const {
     return for_each(key_, run, value_of(input), env, [&](Value key) {
-      return for_each(target_, run, input, env, [&](Item parent) { return emit_at(run, parent, key, optional_, emit); });
+      return for_each(target_, run, input, env,
+                      [&](Item parent) { return emit_at(run, parent, key, optional_, emit); });
     });
   }
   bool editable() const override { return !key_.many() && target_.editable(); }
@@ -96,7 +112,8 @@ class Index final : public PathNode<Index> {
     const Value key = key_.single(run, input, env);
     if (is_signal(key)) return is_nothing(key) ? untouched : raised;
     return target_.edit(run, input, env, [&](Value parent) {
-      return optional_ && is_signal(index(run, parent, key)) ? untouched : edit_at(run, parent, key, change);
+      return optional_ && is_signal(optional_index(run, parent, key)) ? untouched
+                                                                      : edit_at(run, parent, key, change);
     });
   }
 
@@ -110,7 +127,10 @@ class Slice final : public PathNode<Slice> {
  public:
   Slice(const Node* target, const Node* from, const Node* to, bool optional)
       : PathNode(target->many() || from->many() || to->many()),
-        target_(*target), from_(*from), to_(*to), optional_(optional) {}
+        target_(*target),
+        from_(*from),
+        to_(*to),
+        optional_(optional) {}
 
   Value single(Run& run, Value input, Env env) const override {
     const Value from = JQ_TRY(from_.single(run, input, env));
@@ -123,7 +143,8 @@ class Slice final : public PathNode<Slice> {
     return for_each(from_, run, value_of(input), env, [&](Value from) {
       return to_.each(run, value_of(input), env, [&](Value to) {
         const Value key = slice_key(run, from, to);
-        return for_each(target_, run, input, env, [&](Item parent) { return emit_at(run, parent, key, optional_, emit); });
+        return for_each(target_, run, input, env,
+                        [&](Item parent) { return emit_at(run, parent, key, optional_, emit); });
       });
     });
   }
@@ -165,7 +186,10 @@ class Iteration final : public PathNode<Iteration> {
 class Pipe final : public PathNode<Pipe> {
  public:
   Pipe(const Node* from, const Node* to)
-      : PathNode(from->many() || to->many()), left(*from), right(*to), editable_(from->editable() && to->editable()) {}
+      : PathNode(from->many() || to->many()),
+        left(*from),
+        right(*to),
+        editable_(from->editable() && to->editable()) {}
 
   Value single(Run& run, Value input, Env env) const override {
     return right.single(run, JQ_TRY(left.single(run, input, env)), env);
