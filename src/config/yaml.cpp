@@ -1,9 +1,11 @@
 #include <yaml-cpp/yaml.h>
 
 #include <cstdlib>
+#include <utility>
 
 #include "base/file.hpp"
 #include "base/secret.hpp"
+#include "base/text.hpp"
 #include "config/node.hpp"
 
 namespace weir::config {
@@ -70,7 +72,12 @@ class Converter {
     if (++nodes_ > max_nodes || depth > max_depth) {
       return node.error("the file has more than {} values or nests deeper than {}", max_nodes, max_depth);
     }
+    // Otherwise a value such as the password `!abc` would be read as empty.
+    if (yaml.Tag().size() > 1 && yaml.Tag() != "tag:yaml.org,2002:str") {
+      return node.error("YAML reads a word that starts with ! as a tag, and weir has none; put the value in single quotes");
+    }
     if (yaml.IsScalar()) {
+      if (!is_utf8(yaml.Scalar())) return node.error("this is not UTF-8 text; save the file as UTF-8");
       node.type = Node::Type::scalar;
       node.text = yaml.Scalar();
       node.text = WEIR_TRY(interpolate(node));
@@ -114,6 +121,21 @@ class Converter {
   size_t nodes_ = 0;
 };
 
+// The parser often notices a fault only on the line after it.
+std::string likely_cause(std::string_view text, int error_line) {
+  const std::vector<std::string_view> lines = split(text, '\n');
+  for (const int number : {error_line, error_line - 1}) {
+    if (number < 0 || std::cmp_greater_equal(number, lines.size())) continue;
+    const std::string_view line = lines[number];
+    const auto on_line = [&](std::string_view cause) { return fmt::format("line {} {}", number + 1, cause); };
+    if (line.starts_with("```")) return on_line("is a Markdown code fence; remove it");
+    if (line.contains("\u00a0")) return on_line("has a no-break space; type a plain one in its place");
+    if (line.substr(0, line.find_first_not_of(" \t")).contains('\t')) return on_line("is indented with a tab; use spaces");
+    if (trim(line).contains('\r')) return on_line("has old Mac line ends (CR); save the file with LF or CRLF");
+  }
+  return "indent with spaces, and put an expression that has ': ', '#' or braces in single quotes";
+}
+
 }  // namespace
 
 Result<Node> load_yaml(Document document) {
@@ -122,18 +144,17 @@ Result<Node> load_yaml(Document document) {
   try {
     std::vector<YAML::Node> documents = YAML::LoadAll(shared->text);
     std::erase_if(documents, [](const YAML::Node& node) { return node.IsNull(); });
-    if (documents.empty()) return converter.at({}).error("there is nothing in it");
+    if (documents.empty()) {
+      const bool mac_line_ends = shared->text.contains('\r') && !shared->text.contains('\n');
+      return converter.at({}).error("{}", mac_line_ends ? likely_cause(shared->text, 0) : "there is nothing in it");
+    }
     if (documents.size() > 1) {
       return converter.at(documents[1].Mark())
           .error("a second YAML document starts here; give each its own file");
     }
     return converter.convert(documents.front(), 0);
   } catch (const YAML::Exception& error) {
-    return converter.at(error.mark)
-        .error(
-            "invalid YAML: {}; indent with spaces, and put an expression that has ': ', '#' or braces in "
-            "single quotes",
-            error.msg);
+    return converter.at(error.mark).error("invalid YAML: {}; {}", error.msg, likely_cause(shared->text, error.mark.line));
   }
 }
 
