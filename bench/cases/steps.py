@@ -57,7 +57,7 @@ def lookup(bench: Bench) -> None:
     """Each click joined with its user, from a file of 200,000."""
     users = datasets.cached("users.jsonl", write_users)
     steps = [
-        {"lookup": {"from": {"url": users, "key": ".id"}, "key": ".user.id", "into": "user"}},
+        {"lookup": {"from": {"url": users, "index": ".id"}, "key": ".user.id", "into": "user"}},
         {"map": "{id, name: .user.name, plan: .user.plan}"},
     ]
     sql = f"""SELECT clicks.id, name, plan FROM clicks
