@@ -48,7 +48,7 @@ Result<Reply> Client::reply(const std::stop_token& cancel) {
 
 Status Client::connect() {
   stream_.timeout = address_.timeout;
-  WEIR_TRY(stream_.connect(address_.host, address_.port, address_.tls));
+  WEIR_TRY(stream_.connect(address_.server, address_.tls));
   reader_.reset(redisReaderCreate());
   // Nothing else is sent until these have worked, or it would go to the wrong user's or database's keys.
   Buffer waiting = std::exchange(unsent_, {});

@@ -13,8 +13,7 @@
 namespace weir::redis {
 
 struct Address {
-  std::string host;
-  std::string port;
+  net::Address server;
   std::string database;  ///< Its number; empty for the default.
   std::string user;
   Secret password;

@@ -22,8 +22,8 @@ Failure last_failure() {
 
 void Stream::Free::operator()(bio_st* chain) const { BIO_free_all(chain); }
 
-Status Stream::connect(const std::string& host, const std::string& port, const net::TlsContext& tls) {
-  chain_.reset(BIO_new_connect(fmt::format("{}:{}", host, port).c_str()));
+Status Stream::connect(const net::Address& server, const net::TlsContext& tls) {
+  chain_.reset(BIO_new_connect(server.text().c_str()));
   if (!chain_) return last_failure();
   BIO_set_conn_mode(chain_.get(), BIO_SOCK_NONBLOCK | BIO_SOCK_NODELAY);
   while (BIO_do_connect(chain_.get()) != 1) WEIR_TRY(await_retry());
@@ -34,9 +34,8 @@ Status Stream::connect(const std::string& host, const std::string& port, const n
   chain_.reset(BIO_push(secure, chain_.release()));
   SSL* session = nullptr;
   BIO_get_ssl(secure, &session);
-  const std::string name = host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
-  if (SSL_set1_host(session, name.c_str()) != 1) return last_failure();
-  SSL_set_tlsext_host_name(session, name.c_str());
+  if (SSL_set1_host(session, server.host.c_str()) != 1) return last_failure();
+  if (!server.has_ip_address()) SSL_set_tlsext_host_name(session, server.host.c_str());
   while (BIO_do_handshake(secure) != 1) WEIR_TRY(await_retry());
   return {};
 }

@@ -8,6 +8,7 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "clients/net/address.hpp"
 #include "clients/net/tls.hpp"
 
 struct bio_st;
@@ -22,7 +23,7 @@ class Stream {
   Duration timeout{};
   std::stop_token cancel;
 
-  Status connect(const std::string& host, const std::string& port, const net::TlsContext& tls);
+  Status connect(const net::Address& server, const net::TlsContext& tls);
   Status write(std::string_view bytes);
   /// At least one byte.
   Result<size_t> read(std::span<char> room);

@@ -27,12 +27,10 @@ void RedisServer::declare(config::Options& options) {
 
 Status RedisServer::prepare(const config::Url& url) {
   constexpr std::string_view form = "redis://[USER:PASSWORD@]HOST[:PORT][/DATABASE]";
-  const std::string_view hosts = url.hosts;
-  const size_t colon = hosts.ends_with(']') ? std::string_view::npos : hosts.rfind(':');
-  address_.host = hosts.substr(0, colon);
-  address_.port = colon == std::string_view::npos ? "6379" : hosts.substr(colon + 1);
+  const Result<net::Address> server = net::Address::parse(url.hosts, 6379);
+  if (!server || url.hosts.contains(',') || !url.query.empty()) return url.node.error("expected {}", form);
+  address_.server = *server;
   address_.database = url.path.size() > 1 && url.path != "/0" ? url.path.substr(1) : "";
-  if (address_.host.empty() || hosts.contains(',') || !url.query.empty()) return url.node.error("expected {}", form);
   if (address_.database.find_first_not_of("0123456789") != std::string::npos)
     return url.node.error("a database is a number, as in {}", form);
   if (!url.user.empty() && url.password.empty() && !url.text.contains(":@"))
