@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "connectors/stores/keyed_rows.hpp"
+
 namespace weir::pipeline {
 namespace {
 
@@ -58,8 +60,10 @@ void Outlet::encode(std::span<const Row> rows, Batch& batch, std::vector<Address
   const size_t first_turn =
       next_writer_.fetch_add((rows.size() / batch_size_) + (rows.size() % batch_size_ != 0 ? 1 : 0));
   for (size_t i = 0; i < rows.size(); ++i) {
-    auto key = endpoint_.spec->key_of(rows[i], config::fresh_scratch()).value_or(std::nullopt);
-    if (!key) key = rows[i].envelope->key;  // a tombstone has no fields, but must not overtake its upsert
+    // A tombstone has no fields, but must not overtake its upsert.
+    const Result<Value> given = connectors::store_key(*endpoint_.spec, rows[i], batch.arena());
+    auto key = rows[i].envelope->key;
+    if (given && given->present()) key = connectors::key_text(*given, batch.arena());
     const size_t choice = key ? std::hash<std::string_view>{}(*key) : first_turn + (i / batch_size_);
     shares[choice % shares.size()].push_back(rows[i]);
   }
