@@ -17,6 +17,16 @@ def test_keys_expire(weir, valkey, number):
     assert 3000 < valkey.client(number).ttl("p:1") <= 3600
 
 
+def test_a_tombstone_is_refused_if_the_key_needs_its_fields(weir, valkey, number, kafka):
+    topic = kafka.topic()
+    kafka.produce(topic, [{"key": "1", "value": None}])
+    valkey.client(number).mset({"p:1": "1", "p:null": "2"})
+    for key, status in [('"p:\\(.id)"', 3), ('"p:\\($key)"', 0)]:
+        source = {"url": kafka.url(topic), "until": "end", "commit": False}
+        weir.run("run", weir.pipeline(source, {"url": valkey.url(number), "key": key}), expect=status)
+    assert valkey.client(number).keys() == [b"p:null"]
+
+
 def test_binary_keys_and_values_are_copied_as_they_are(weir, valkey, number):
     target, values = valkey.database(), {b"\xff\r\n": b"\x00\xfe", b"": b""}
     valkey.client(number).mset(values)

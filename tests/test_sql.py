@@ -174,11 +174,19 @@ def test_a_lookup_by_another_column_refuses_only_its_ambiguous_keys(weir, databa
 def test_sqlite_refuses_a_number_that_its_column_would_round(weir, tmp_path):
     database = Sqlite(tmp_path / "shop.db")
     table = database.table("id INTEGER PRIMARY KEY, price NUMERIC")
-    prices = ["0.1", "0.30000000000000004", "1e22", "0.1234567890123456789012", "9223372036854775809", "1e999"]
+    prices = [
+        "0.1",
+        "0.30000000000000004",
+        "1e22",
+        "0.1234567890123456789012",
+        "9223372036854775809",
+        "1e999",
+    ]
+    prices.append('"123456789012345678901234567890"')
     lines = "".join(f'{{"id":{n},"price":{price}}}\n' for n, price in enumerate(prices))
     weir.run("run", weir.pipeline("-", {"url": database.url(), "table": table}), stdin=lines, expect=3)
     assert rows(database, table) == [(0, 0.1), (1, 0.1 + 0.2), (2, 1e22)]
-    assert ["would round" in reason for reason in reasons(weir)] == [True] * 3
+    assert ["would round" in reason for reason in reasons(weir)] == [True] * 4
 
 
 def test_sqlite_waits_for_a_lock(weir, tmp_path):
@@ -226,7 +234,7 @@ def test_postgres_types(weir, postgres):
 
 
 @pytest.mark.parametrize("key", ["PRIMARY KEY", ""])
-def test_postgres_never_cuts_or_rounds_a_value_to_fit(weir, postgres, key):
+def test_postgres_refuses_a_value_that_does_not_fit(weir, postgres, key):
     table = postgres.table(f"id int {key}, code varchar(3), n int")
     bad = [{"id": 1, "code": "long"}, {"id": 2, "n": 1.5}, {"id": 3, "code": "a\0b"}, {"id": 4, "n": 2**31}]
     write(weir, postgres, table, [*bad, {"id": 5, "code": "ok"}], expect=3)
@@ -239,6 +247,13 @@ def test_postgres_blames_the_row_that_breaks_a_deferred_constraint(weir, postgre
     postgres.sql(f"ALTER TABLE {table} ADD FOREIGN KEY (parent) REFERENCES {table} INITIALLY DEFERRED")
     write(weir, postgres, table, [{"id": 1}, {"id": 2, "parent": 9}, {"id": 3, "parent": 1}], expect=3)
     assert rows(postgres, table) == [(1, None), (3, 1)]
+
+
+def test_postgres_writes_no_more_than_batch_size_at_once(weir, postgres):
+    table = postgres.table("id int")
+    write(weir, postgres, table, [{"id": n} for n in range(100)], batch_size=30)
+    writes = postgres.sql(f"SELECT count(*) FROM {table} GROUP BY xmin::text ORDER BY 1")
+    assert [row["count"] for row in writes] == [10, 30, 30, 30]
 
 
 def test_postgres_writes_through_a_view(weir, postgres):

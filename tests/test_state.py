@@ -67,7 +67,11 @@ def test_a_process_holds_a_lease_with_its_metrics_and_prunes_dead_ones(weir, sql
     running.feed("1\n")
     counted = """SELECT * FROM weir_processes WHERE metrics LIKE '%"counter":1%'"""
     [process] = wait_until(lambda: sql(counted), "a snapshot")
-    assert (process["pid"], process["pipelines"], process["ended"]) == (running.process.pid, '["pipeline"]', 0)
+    assert (process["pid"], process["pipelines"], process["ended"]) == (
+        running.process.pid,
+        '["pipeline"]',
+        0,
+    )
     running.process.communicate()
     assert sql("SELECT id, ended FROM weir_processes") == [{"id": process["id"], "ended": 1}]
 

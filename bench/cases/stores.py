@@ -72,7 +72,9 @@ def exported(path: Path) -> str:
     options = "header = false, quote = '\"', escape = '\"'" if path.suffix == ".csv" else "format = 'nd'"
     reader = f"read_{'csv' if path.suffix == '.csv' else 'json'}('{path}', columns = {names}, {options})"
     query = f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM {reader}"
-    return subprocess.run(["duckdb", "-csv", "-c", query], check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        ["duckdb", "-csv", "-noheader", "-c", query], check=True, capture_output=True, text=True
+    ).stdout
 
 
 @dataclass
@@ -112,7 +114,8 @@ def compare_store(bench: Bench, name: str, store: Store, large: int) -> None:
 
 
 UPSERT = """INSERT INTO orders SELECT * FROM staged WHERE true ON CONFLICT (id) DO UPDATE
-    SET customer = excluded.customer, status = excluded.status, amount = excluded.amount, note = excluded.note"""
+    SET customer = excluded.customer, status = excluded.status,
+        amount = excluded.amount, note = excluded.note"""
 
 
 @benchmark("store-postgres")
@@ -150,7 +153,11 @@ def sqlite(bench: Bench) -> None:
         lambda: database.sql("DELETE FROM orders"),
         lambda: database.sql(SQL_CHECK),
         sqlite3(".import /dev/stdin orders"),
-        sqlite3(f"CREATE TEMP TABLE staged ({COLUMNS.replace('PRIMARY KEY', '')})", ".import /dev/stdin staged", UPSERT),
+        sqlite3(
+            f"CREATE TEMP TABLE staged ({COLUMNS.replace('PRIMARY KEY', '')})",
+            ".import /dev/stdin staged",
+            UPSERT,
+        ),
         sqlite3("SELECT * FROM orders"),
     )
     compare_store(bench, "SQLite", store, 1_000_000)
@@ -179,7 +186,10 @@ def valkey(bench: Bench) -> None:
 def mongodb(bench: Bench) -> None:
     """The MongoDB sink and source beside mongoimport and mongoexport."""
     with running_mongodb(bench.folder) as server:
-        collection, where = server.database.orders, ["--quiet", f"--uri={server.url()}", "--collection=orders"]
+        collection, where = (
+            server.database.orders,
+            ["--quiet", f"--uri={server.url()}", "--collection=orders"],
+        )
         load = [peer("mongoimport"), *where, f"--numInsertionWorkers={os.process_cpu_count()}"]
         sums = {"_id": 0, "count": {"$sum": 1}, "customers": {"$sum": "$customer"}, "last": {"$max": "$_id"}}
         store = Store(

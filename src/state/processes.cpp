@@ -35,6 +35,7 @@ Result<Process> read_process(sql::Fields row) {
 
 Status save_process(sql::Connection& connection, const Process& process) {
   std::vector<Value> pipelines;
+  pipelines.reserve(process.info.pipelines.size());
   for (const std::string& name : process.info.pipelines) pipelines.push_back(Value::string_or_bytes(name));
   return connection.execute(
       fmt::format("INSERT INTO weir_processes "
@@ -61,6 +62,7 @@ Result<std::vector<Process>> live_processes(Store& store) {
                     now_ms(connection)),
         {lease_ms}, [&](sql::Fields row) { return rows.emplace_back(read_process(row)).has_value(); }));
     std::vector<Process> processes;
+    processes.reserve(rows.size());
     for (Result<Process>& row : rows) processes.push_back(WEIR_TRY(std::move(row)));
     return processes;
   });

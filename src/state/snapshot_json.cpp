@@ -52,9 +52,9 @@ std::string snapshot_to_json(const metrics::Snapshot& snapshot) {
     std::vector<Member> labels;
     for (const auto& [name, value] : sample.labels)
       labels.emplace_back(Value::string(name), Value::string_or_bytes(value));
-    samples.push_back(fmt::format(R"({{"name":"{}","labels":{},{}}})", sample.name,
-                                  to_json(Value::object(labels)),
-                                  std::visit([](const auto& value) { return value_json(value); }, sample.value)));
+    samples.push_back(
+        fmt::format(R"({{"name":"{}","labels":{},{}}})", sample.name, to_json(Value::object(labels)),
+                    std::visit([](const auto& value) { return value_json(value); }, sample.value)));
   }
   return fmt::format("[{}]", fmt::join(samples, ","));
 }

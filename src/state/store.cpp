@@ -24,7 +24,8 @@ Result<std::string> default_location() {
   if (std::string named = environment("WEIR_STATE"); !named.empty()) return named;
   if (const std::string folder = environment("XDG_STATE_HOME"); !folder.empty())
     return folder + "/weir/state.db";
-  if (const std::string home = environment("HOME"); !home.empty()) return home + "/.local/state/weir/state.db";
+  if (const std::string home = environment("HOME"); !home.empty())
+    return home + "/.local/state/weir/state.db";
   return config_error("HOME is not set, so the state store has no default place; give --state or WEIR_STATE");
 }
 

@@ -48,7 +48,8 @@ TEST_F(StoreTest, FindsDeadLettersByPipelineComponentAndId) {
   EXPECT_EQ(find_dead_letters(*store_, {.limit = 7})->size(), 7);
   EXPECT_EQ(find_dead_letters(*store_, {.after_id = last - 5, .up_to_id = last - 2})->size(), 3);
   const StoredDeadLetter found = find_dead_letters(*store_, {.component = "sink"})->at(0);
-  EXPECT_EQ(std::tie(found.id, found.pipeline, found.run, found.document), std::tuple(last, "b'", "r", "[1]"));
+  EXPECT_EQ(std::tie(found.id, found.pipeline, found.run, found.document),
+            std::tuple(last, "b'", "r", "[1]"));
 
   ASSERT_TRUE(remove_dead_letters(*store_, std::array{last}));
   EXPECT_EQ(last_dead_letter_id(*store_), last - 1);

@@ -24,7 +24,7 @@ def distinct(records):
 AWKWARD = [
     "",
     " both ends ",
-    "it's \"quoted\"; --",
+    'it\'s "quoted"; --',
     "tab\tline\nreturn\r\n",
     "back\\slash \\N \\.",
     "NULL",

@@ -60,13 +60,16 @@ def test_writing_again_updates_and_never_duplicates(weir, store):
 
 
 @needs(Can.UPSERT)
-def test_a_tombstone_deletes(weir, store, kafka):
+@pytest.mark.parametrize("in_flight", [1, 4])
+def test_a_tombstone_deletes(weir, store, kafka, in_flight):
     a, b, c, d = numbered(4)
     write(weir, store, [a, b])
     changes = [(a, None), (c, c), (c, None), (b, None), (b, b | {"n": 7}), (d, None)]
+    changes += [(record, body) for record in numbered(30, start=4) for body in (record, None)]
     topic = kafka.topic()
     kafka.produce(topic, [{"key": of["id"], "value": body and json.dumps(body)} for of, body in changes])
-    weir.run("run", weir.pipeline({"url": kafka.url(topic), "until": "end"}, store.sink()))
+    sink = store.sink() | {"in_flight": in_flight, "batch_size": 1 if in_flight > 1 else 100}
+    weir.run("run", weir.pipeline({"url": kafka.url(topic), "until": "end"}, sink))
     assert by_id(store.stored()) == [b | {"n": 7}]
 
 

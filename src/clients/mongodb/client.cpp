@@ -34,8 +34,8 @@ class View {
 
 void start_library() {
   [[maybe_unused]] static const bool started = [] {
-    mongoc_log_set_handler([](mongoc_log_level_t, const char*, const char* text, void*) { log::debug("{}", text); },
-                           nullptr);
+    mongoc_log_set_handler(
+        [](mongoc_log_level_t, const char*, const char* text, void*) { log::debug("{}", text); }, nullptr);
     mongoc_init();
     return true;
   }();
@@ -53,8 +53,9 @@ Result<Uri> parse_url(const std::string& url) {
 
 // Codes for a server that is not ready, is changing its primary, lacks space, or refuses the credentials.
 bool is_outage(uint32_t code) {
-  static constexpr std::array<uint32_t, 24> codes{6,   7,   13,  18,  24,   43,    50,    64,    89,    91,    112,   133,
-                                                  175, 189, 237, 262, 9001, 10107, 11600, 11601, 11602, 13435, 13436, 14031};
+  static constexpr std::array<uint32_t, 24> codes{6,    7,     13,    18,    24,    43,    50,    64,
+                                                  89,   91,    112,   133,   175,   189,   237,   262,
+                                                  9001, 10107, 11600, 11601, 11602, 13435, 13436, 14031};
   return std::ranges::contains(codes, code);
 }
 
@@ -72,7 +73,9 @@ Result<std::vector<WriteError>> write_errors(const bson_t& reply) {
   if (!bson_iter_init_find(&list, &reply, "writeErrors") || !bson_iter_recurse(&list, &item)) return errors;
   while (bson_iter_next(&item)) {
     bson_iter_t field;
-    const auto has = [&](const char* name) { return bson_iter_recurse(&item, &field) && bson_iter_find(&field, name); };
+    const auto has = [&](const char* name) {
+      return bson_iter_recurse(&item, &field) && bson_iter_find(&field, name);
+    };
     const int64_t code = has("code") ? bson_iter_as_int64(&field) : 0;
     std::string message = has("errmsg") ? abbreviate(bson_iter_utf8(&field, nullptr), 400) : "refused";
     if (is_outage(code)) return unavailable("{}", message);
@@ -152,7 +155,8 @@ struct Client::Session {
 Status Client::open() {
   if (session_) return {};
   const Uri uri = WEIR_TRY(parse_url(address_.url));
-  const auto timeout_ms = static_cast<int32_t>(std::min<int64_t>(to_milliseconds(address_.timeout), INT32_MAX));
+  const auto timeout_ms =
+      static_cast<int32_t>(std::min<int64_t>(to_milliseconds(address_.timeout), INT32_MAX));
   if (!mongoc_uri_has_option(uri.get(), MONGOC_URI_SOCKETTIMEOUTMS))
     mongoc_uri_set_option_as_int32(uri.get(), MONGOC_URI_SOCKETTIMEOUTMS, timeout_ms);
   auto session = std::make_shared<Session>();
@@ -161,7 +165,8 @@ Status Client::open() {
   if (!session->client) return unavailable("{}", redact(error.message));
   mongoc_client_set_error_api(session->client.get(), MONGOC_ERROR_API_VERSION_2);
   session->database.reset(mongoc_client_get_default_database(session->client.get()));
-  session->collection.reset(mongoc_database_get_collection(session->database.get(), address_.collection.c_str()));
+  session->collection.reset(
+      mongoc_database_get_collection(session->database.get(), address_.collection.c_str()));
   session_ = std::move(session);
   return {};
 }
@@ -172,7 +177,8 @@ Result<T> Client::call(Result<T> (*work)(Session&), const std::stop_token& cance
   std::future<Result<T>> future = promise.get_future();
   // Only a success gives the session back. A client that has failed would wait 5 s before it tried again.
   const std::shared_ptr<Session> lent = std::exchange(session_, nullptr);
-  std::jthread thread([session = lent, work, outcome = std::move(promise)] mutable { outcome.set_value(work(*session)); });
+  std::jthread thread(
+      [session = lent, work, outcome = std::move(promise)] mutable { outcome.set_value(work(*session)); });
   while (future.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
     if (!cancel.stop_requested()) continue;
     thread.detach();
@@ -189,16 +195,18 @@ Result<std::vector<WriteError>> Client::write(std::span<const Write> writes, con
   const Document unordered(BCON_NEW("ordered", BCON_BOOL(false)));
   const Document unchecked(BCON_NEW("validate", BCON_BOOL(false)));
   const Document upsert(BCON_NEW("validate", BCON_BOOL(false), "upsert", BCON_BOOL(true)));
-  session_->bulk.reset(mongoc_collection_create_bulk_operation_with_opts(session_->collection.get(), unordered.get()));
+  session_->bulk.reset(
+      mongoc_collection_create_bulk_operation_with_opts(session_->collection.get(), unordered.get()));
   mongoc_bulk_operation_t* bulk = session_->bulk.get();
   bson_error_t error;
   const auto add = [&](const Write& write) {
     if (write.action == Write::Action::insert)
-      return mongoc_bulk_operation_insert_with_opts(bulk, View(write.document).get(), unchecked.get(), &error);
+      return mongoc_bulk_operation_insert_with_opts(bulk, View(write.document).get(), unchecked.get(),
+                                                    &error);
     if (write.action == Write::Action::erase)
       return mongoc_bulk_operation_remove_many_with_opts(bulk, View(write.filter).get(), nullptr, &error);
-    return mongoc_bulk_operation_replace_one_with_opts(bulk, View(write.filter).get(), View(write.document).get(),
-                                                       upsert.get(), &error);
+    return mongoc_bulk_operation_replace_one_with_opts(bulk, View(write.filter).get(),
+                                                       View(write.document).get(), upsert.get(), &error);
   };
   if (!std::ranges::all_of(writes, add)) return failure_of(error);
   return call(&Session::execute_bulk, cancel);
@@ -211,8 +219,8 @@ Status Client::require_collection(const std::stop_token& cancel) {
 
 Status Client::find(Bson filter, Bson options) {
   WEIR_TRY(open());
-  session_->cursor.reset(
-      mongoc_collection_find_with_opts(session_->collection.get(), View(filter).get(), View(options).get(), nullptr));
+  session_->cursor.reset(mongoc_collection_find_with_opts(session_->collection.get(), View(filter).get(),
+                                                          View(options).get(), nullptr));
   return {};
 }
 

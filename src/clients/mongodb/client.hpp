@@ -45,8 +45,8 @@ struct WriteError {
 
 /// One connection to a collection. It connects when it needs to, also after an error. One thread at a time.
 ///
-/// libmongoc's calls cannot be interrupted, so each runs on a thread of its own. Cancelling leaves that thread,
-/// which owns all that it uses, to end at its time-out.
+/// libmongoc's calls cannot be interrupted, so each runs on a thread of its own. Cancelling leaves that
+/// thread, which owns all that it uses, to end at its time-out.
 class Client {
  public:
   explicit Client(const Address& address) : address_(address) {}

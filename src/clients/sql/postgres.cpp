@@ -58,8 +58,13 @@ class Session final : public PostgresConnection {
 
   Status connect(const std::string& url) {
     // What the URL says overrides the entries before it.
-    const std::array<const char*, 7> names{"keepalives_idle", "keepalives_interval", "keepalives_count",
-                                           "application_name", "dbname", "client_encoding", nullptr};
+    const std::array<const char*, 7> names{"keepalives_idle",
+                                           "keepalives_interval",
+                                           "keepalives_count",
+                                           "application_name",
+                                           "dbname",
+                                           "client_encoding",
+                                           nullptr};
     const std::array<const char*, 7> values{"30", "10", "3", "weir", url.c_str(), "UTF8", nullptr};
     link_.reset(PQconnectStartParams(names.data(), values.data(), 1));
     const Duration patience = std::min<Duration>(timeout, std::chrono::seconds(10));
@@ -206,7 +211,8 @@ class PostgresStatement final : public Statement {
     const std::string_view text(PQgetvalue(reply, row, column), PQgetlength(reply, row, column));
     if (text.empty() && PQgetisnull(reply, row, column) != 0) return {};
     const Oid type = PQftype(reply, column);
-    if (type == bytea_oid) return Field::of_blob(decode_bytea(text, scratch_.allocate<char>(text.size() / 2)));
+    if (type == bytea_oid)
+      return Field::of_blob(decode_bytea(text, scratch_.allocate<char>(text.size() / 2)));
     if (!std::ranges::contains(integer_oids, type)) return {text};
     int64_t integer = 0;
     std::from_chars(text.begin(), text.end(), integer);

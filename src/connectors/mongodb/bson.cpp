@@ -72,7 +72,8 @@ Result<Value> read_value(const bson_iter_t& at, Arena& arena) {
       uint32_t size = 0;
       const uint8_t* bytes = nullptr;
       bson_iter_binary(&at, &subtype, &size, &bytes);
-      if (subtype == BSON_SUBTYPE_BINARY) return Value::bytes({reinterpret_cast<const char*>(bytes), size}).stable();
+      if (subtype == BSON_SUBTYPE_BINARY)
+        return Value::bytes({reinterpret_cast<const char*>(bytes), size}).stable();
       break;
     }
     case BSON_TYPE_OID:
@@ -81,11 +82,13 @@ Result<Value> read_value(const bson_iter_t& at, Arena& arena) {
       constexpr int64_t year_10000_ms = 253'402'300'800'000;
       const int64_t ms = bson_iter_date_time(&at);
       if (ms < 0 || ms >= year_10000_ms) break;
-      return object_of("$date", Value::plain_string(arena.copy(format_time(Timestamp::from_units(ms, 1000)))), arena);
+      return object_of("$date", Value::plain_string(arena.copy(format_time(Timestamp::from_units(ms, 1000)))),
+                       arena);
     }
     case BSON_TYPE_DOCUMENT:
     case BSON_TYPE_ARRAY:
-      if (bson_iter_t items; bson_iter_recurse(&at, &items)) return read_container(items, type == BSON_TYPE_ARRAY, arena);
+      if (bson_iter_t items; bson_iter_recurse(&at, &items))
+        return read_container(items, type == BSON_TYPE_ARRAY, arena);
       break;
     default:
       break;
@@ -113,9 +116,10 @@ Result<Value> read_container(bson_iter_t& items, bool array, Arena& arena) {
 
 bool is_extended_json(std::span<const Member> members) {
   static constexpr std::array<std::string_view, 13> names{
-      "$oid",       "$date",   "$numberInt", "$numberLong", "$numberDouble", "$numberDecimal", "$binary",
+      "$oid",       "$date",   "$numberInt", "$numberLong", "$numberDouble", "$numberDecimal",    "$binary",
       "$timestamp", "$minKey", "$maxKey",    "$uuid",       "$code",         "$regularExpression"};
-  return members.size() == 1 && members[0].name().starts_with('$') && std::ranges::contains(names, members[0].name());
+  return members.size() == 1 && members[0].name().starts_with('$') &&
+         std::ranges::contains(names, members[0].name());
 }
 
 Status append_extended(bson_t* to, std::string_view name, Value value, Arena& arena) {
@@ -127,7 +131,8 @@ Status append_extended(bson_t* to, std::string_view name, Value value, Arena& ar
   }
   const std::string json = fmt::format(R"({{"v":{}}})", to_json(value));
   bson_error_t error;
-  const Document parsed(bson_new_from_json(reinterpret_cast<const uint8_t*>(json.data()), std::ssize(json), &error));
+  const Document parsed(
+      bson_new_from_json(reinterpret_cast<const uint8_t*>(json.data()), std::ssize(json), &error));
   bson_iter_t at;
   if (!parsed || !bson_iter_init_find(&at, parsed.get(), "v"))
     return bad_record("field \"{}\" is not valid Extended JSON: {}", name, parsed ? "" : error.message);
@@ -163,7 +168,8 @@ Status append_value(bson_t* to, std::string_view name, Value value, unsigned dep
 
 Status append_members(bson_t* to, std::span<const Member> members, unsigned depth, Arena& arena) {
   for (const Member& member : members) {
-    if (member.name().contains('\0')) return bad_record("MongoDB cannot hold the character U+0000 in a field's name");
+    if (member.name().contains('\0'))
+      return bad_record("MongoDB cannot hold the character U+0000 in a field's name");
     WEIR_TRY(append_value(to, member.name().empty() ? "" : member.name(), member.value, depth, arena));
   }
   return {};
@@ -217,7 +223,8 @@ bool is_plain_id(Value value, Arena& arena) {
   if (value.is(Kind::object)) {
     const std::span<const Member> members = value.members(arena);
     const auto is_operator = [](const Member& member) { return member.name().starts_with('$'); };
-    if (std::ranges::any_of(members, is_operator) && (!is_extended_json(members) || members[0].name() == "$regularExpression"))
+    if (std::ranges::any_of(members, is_operator) &&
+        (!is_extended_json(members) || members[0].name() == "$regularExpression"))
       return false;
   }
   const Member probe{Value::string("v"), value};
@@ -237,8 +244,10 @@ Result<mongodb::Bson> to_bson(std::span<const Member> members, Arena& arena) {
   thread_local const Document document(bson_new());
   bson_reinit(document.get());
   WEIR_TRY(append_members(document.get(), members, 0, arena));
-  if (document->len > most_document_bytes) return bad_record("the document is larger than MongoDB's limit of 16 MiB");
-  return arena.copy(std::string_view(reinterpret_cast<const char*>(bson_get_data(document.get())), document->len));
+  if (document->len > most_document_bytes)
+    return bad_record("the document is larger than MongoDB's limit of 16 MiB");
+  return arena.copy(
+      std::string_view(reinterpret_cast<const char*>(bson_get_data(document.get())), document->len));
 }
 
 Value new_object_id(Arena& arena) {
@@ -252,12 +261,12 @@ std::string_view id_text(Value id, Arena& arena) {
   return key_text(hex.is(Kind::string) ? hex : id, arena);
 }
 
-Result<mongodb::Bson> key_filter(std::string_view field, std::span<const std::string_view> keys, Arena& arena) {
+Result<mongodb::Bson> key_filter(std::string_view field, std::span<const std::string_view> keys,
+                                 Arena& arena) {
   std::vector<Value> ids;
   for (const std::string_view key : keys) {
     ids.push_back(Value::string_or_bytes(key));
-    if (is_object_id(key))
-      ids.push_back(object_of("$oid", Value::string(key), arena));
+    if (is_object_id(key)) ids.push_back(object_of("$oid", Value::string(key), arena));
     if (key.find_first_of("-0123456789{tf") != 0) continue;
     if (const Result<Value> parsed = parse_json(key, arena); parsed && is_plain_id(*parsed, arena))
       ids.push_back(*parsed);

@@ -25,7 +25,8 @@ Value new_object_id(Arena& arena);
 std::string_view id_text(Value id, Arena& arena);
 
 /// A filter for the documents whose `field` has any of these keys as its `id_text`.
-Result<mongodb::Bson> key_filter(std::string_view field, std::span<const std::string_view> keys, Arena& arena);
+Result<mongodb::Bson> key_filter(std::string_view field, std::span<const std::string_view> keys,
+                                 Arena& arena);
 
 /// An object of one member.
 inline Value object_of(std::string_view name, Value value, Arena& arena) {

@@ -13,7 +13,8 @@ struct MongoCollection {
 
   void declare(config::Options& options) {
     options.add("collection", address.collection, "The collection, in the URL's database.").required();
-    options.add("timeout", address.timeout, "How long the server may stay silent before the request is tried again.");
+    options.add("timeout", address.timeout,
+                "How long the server may stay silent before the request is tried again.");
   }
 
   Status prepare(const config::Url& url) {

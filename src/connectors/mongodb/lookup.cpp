@@ -11,7 +11,8 @@ namespace {
 struct MongoLookupSpec final : config::LookupSpec {
   void declare(config::Options& options) override {
     collection.declare(options);
-    options.add("key_field", key_field, "The field that holds the keys; `a.b` is nested. It should have an index.");
+    options.add("key_field", key_field,
+                "The field that holds the keys; `a.b` is nested. It should have an index.");
   }
 
   Status prepare() override {
@@ -26,7 +27,8 @@ struct MongoLookupSpec final : config::LookupSpec {
 };
 
 // Visits what a filter on `path` compares, which for an array is each of its elements.
-void visit_keys(Value value, std::span<const std::string_view> path, Arena& arena, FunctionRef<void(Value)> visit) {
+void visit_keys(Value value, std::span<const std::string_view> path, Arena& arena,
+                FunctionRef<void(Value)> visit) {
   if (value.is(Kind::array)) {
     for (const Value element : value.elements(arena)) visit_keys(element, path, arena, visit);
   } else if (path.empty()) {
@@ -67,7 +69,8 @@ class MongoLookup final : public Lookup {
         if (asked == answer_of.end()) return;
         Result<Value>& answer = *asked->second;
         const bool first = answer && (!answer->present() || answer->identical_to(document));
-        answer = first ? Result<Value>(document) : bad_record("several documents have this {}", spec_.key_field);
+        answer =
+            first ? Result<Value>(document) : bad_record("several documents have this {}", spec_.key_field);
       });
     }
     return {};

@@ -17,8 +17,9 @@ using Action = mongodb::Write::Action;
 struct MongoSinkSpec final : config::SinkSpec {
   void declare(config::Options& options) override {
     collection.declare(options);
-    options.add("key", key,
-                "The document's `_id`. By default the record's `_id` field, or its key, or else a new ObjectId.");
+    options.add(
+        "key", key,
+        "The document's `_id`. By default the record's `_id` field, or its key, or else a new ObjectId.");
   }
 
   Status prepare() override { return collection.prepare(url); }
@@ -47,7 +48,8 @@ class MongoSink final : public Sink {
       members[0].value = id;
       for (const Member& member : row.body.members(arena)) {
         if (member.name().starts_with('$'))
-          return bad_record("the name of field \"{}\" starts with $, as MongoDB's operators do", member.name());
+          return bad_record("the name of field \"{}\" starts with $, as MongoDB's operators do",
+                            member.name());
         if (member.name() != "_id") members.push_back(member);
       }
       message.body = WEIR_TRY(to_bson(members, arena));
@@ -66,7 +68,9 @@ class MongoSink final : public Sink {
       if (Status status = apply(round, cancel); !status)
         return within(spec_.collection.name, std::move(status).error());
       if (std::ranges::none_of(round, is_refused)) break;
-      std::erase_if(open, [&](const Message* message) { return is_refused(message) || !is_refused(last_[*message->key]); });
+      std::erase_if(open, [&](const Message* message) {
+        return is_refused(message) || !is_refused(last_[*message->key]);
+      });
     }
     return {};
   }
@@ -77,7 +81,8 @@ class MongoSink final : public Sink {
   Result<Value> id_of(const Row& row, Value key, Arena& arena) const {
     const bool object = row.body.is(Kind::object);
     if (!object && !erases(row))
-      return bad_record("a collection takes objects, and this record is of type {}", kind_name(row.body.kind()));
+      return bad_record("a collection takes objects, and this record is of type {}",
+                        kind_name(row.body.kind()));
     if (const Value own = object ? row.body.get("_id", arena) : Value(); own.present()) {
       if (spec_.key && id_text(own, arena) != id_text(key, arena))
         return bad_record("the record's _id differs from its key; remove the field, or the sink's key");
@@ -89,7 +94,8 @@ class MongoSink final : public Sink {
   }
 
   Status apply(std::vector<Message*> messages, const std::stop_token& cancel) {
-    const auto erasures = std::ranges::stable_partition(messages, [](const Message* message) { return message->body.has_value(); });
+    const auto erasures = std::ranges::stable_partition(
+        messages, [](const Message* message) { return message->body.has_value(); });
     WEIR_TRY(send(Action::erase, erasures, cancel));
     messages.erase(erasures.begin(), erasures.end());
     if (!messages.empty() && insert_first_.worth_trying()) {
@@ -102,9 +108,11 @@ class MongoSink final : public Sink {
   }
 
   // Returns the inserts that met a document.
-  Result<std::vector<Message*>> send(Action action, std::span<Message* const> messages, const std::stop_token& cancel) {
+  Result<std::vector<Message*>> send(Action action, std::span<Message* const> messages,
+                                     const std::stop_token& cancel) {
     writes_.clear();
-    for (const Message* message : messages) writes_.emplace_back(action, message->target, message->body.value_or(""));
+    for (const Message* message : messages)
+      writes_.emplace_back(action, message->target, message->body.value_or(""));
     std::vector<Message*> existing;
     for (mongodb::WriteError& error : WEIR_TRY(client_.write(writes_, cancel))) {
       if (error.duplicate_key && action == Action::insert) {
@@ -129,7 +137,8 @@ Result<std::unique_ptr<Sink>> MongoSinkSpec::open(const Context& /*context*/) co
 
 const bool registered = config::Registry<config::SinkSpec>::add<MongoSinkSpec>(
     mongodb_schemes,
-    "Replaces, inserts and deletes documents by `_id` in a collection at `mongodb://USER:PASSWORD@HOST/DATABASE`.");
+    "Replaces, inserts and deletes documents by `_id` in a collection at "
+    "`mongodb://USER:PASSWORD@HOST/DATABASE`.");
 
 }  // namespace
 }  // namespace weir::connectors

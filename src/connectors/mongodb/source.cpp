@@ -71,7 +71,8 @@ class MongoSource final : public Source {
       if (batch.input().empty()) break;
       const Origin* origin = batch.add_origin({.name = spec_.collection.name, .position_name = "document"});
       for (std::string_view rest = batch.input().view(); !rest.empty();)
-        batch.rows.push_back(batch.make_row(Value::bytes(mongodb::take_document(rest)), {}, origin, ++documents_));
+        batch.rows.push_back(
+            batch.make_row(Value::bytes(mongodb::take_document(rest)), {}, origin, ++documents_));
       last_ = batch.rows.back().body.raw();
       batch.decode = decode;
       inlet.push(std::move(batch));
@@ -88,8 +89,10 @@ class MongoSource final : public Source {
     Value filter = spec_.filter;
     if (!last_.empty()) {
       const Value id = WEIR_TRY(from_bson(last_, arena)).get("_id", arena);
-      if (!id.present()) return fatal("the connection was lost, and documents without an _id cannot be resumed");
-      const Value after = object_of("$gt", pair(Value::string("$_id"), object_of("$literal", id, arena)), arena);
+      if (!id.present())
+        return fatal("the connection was lost, and documents without an _id cannot be resumed");
+      const Value after =
+          object_of("$gt", pair(Value::string("$_id"), object_of("$literal", id, arena)), arena);
       filter = object_of("$and", pair(filter, object_of("$expr", after, arena)), arena);
     }
     const Value options = object_of("sort", object_of("_id", Value::integer(1), arena), arena);
@@ -110,7 +113,8 @@ Result<std::unique_ptr<Source>> MongoSourceSpec::open(const Context& /*context*/
 
 const bool registered = config::Registry<config::SourceSpec>::add<MongoSourceSpec>(
     mongodb_schemes,
-    "Reads a collection at `mongodb://USER:PASSWORD@HOST/DATABASE` once through, in the order of `_id`, which "
+    "Reads a collection at `mongodb://USER:PASSWORD@HOST/DATABASE` once through, in the order of `_id`, "
+    "which "
     "becomes `$key`.");
 
 }  // namespace

@@ -44,7 +44,8 @@ class RedisLookup final : public Lookup {
     spec_.format->decode(batch);
     for (const Row& row : batch.rows) answers[row.record->position] = make_constant(row.body, arena);
     for (const Refusal& refusal : batch.refusals)
-      answers[refusal.row.record->position] = bad_record("{}; for plain text give format: raw", refusal.reason);
+      answers[refusal.row.record->position] =
+          bad_record("{}; for plain text give format: raw", refusal.reason);
     return {};
   }
 

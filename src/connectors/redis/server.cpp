@@ -21,7 +21,8 @@ std::string hash_json(const redisReply& hash) {
 }  // namespace
 
 void RedisServer::declare(config::Options& options) {
-  options.add("timeout", address_.timeout, "How long the server may stay silent before the request is tried again.");
+  options.add("timeout", address_.timeout,
+              "How long the server may stay silent before the request is tried again.");
   options.add("tls", tls_, "Certificates for a `rediss://` URL.");
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-
-
 #include "base/function_ref.hpp"
 #include "clients/redis/client.hpp"
 #include "config/url.hpp"

@@ -67,7 +67,8 @@ class RedisSink final : public Sink {
     }
     words_ = {sets ? "MSET" : "DEL"};
     size_t count = 0;
-    for (; count < std::min(most_keys, messages.size()) && messages[count]->body.has_value() == sets; ++count) {
+    for (; count < std::min(most_keys, messages.size()) && messages[count]->body.has_value() == sets;
+         ++count) {
       words_.push_back(*messages[count]->key);
       if (sets) words_.push_back(*messages[count]->body);
     }

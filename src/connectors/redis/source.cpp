@@ -41,8 +41,9 @@ class RedisSource final : public Source {
     Status status = read(inlet, stop);
     if (status || stop.stop_requested()) return {};
     // A cursor means nothing to a server that has restarted: going on from it could miss keys.
-    if (keys_ > 0) return fatal("{}: {}, after {}; a scan cannot be resumed, so run it again", spec_.url.shown,
-                                status.error().message, counted(keys_, "key"));
+    if (keys_ > 0)
+      return fatal("{}: {}, after {}; a scan cannot be resumed, so run it again", spec_.url.shown,
+                   status.error().message, counted(keys_, "key"));
     return within(spec_.url.shown, std::move(status).error());
   }
 
@@ -57,7 +58,8 @@ class RedisSource final : public Source {
       if (page->elements != 2) return fatal("SCAN gave no cursor");
       if (!std::exchange(announced, true)) inlet.ready();
       std::vector<std::string_view> keys;
-      for (const redisReply* key : redis::elements_of(*page->element[1])) keys.push_back(redis::text_of(*key));
+      for (const redisReply* key : redis::elements_of(*page->element[1]))
+        keys.push_back(redis::text_of(*key));
       WEIR_TRY(read_page(keys, inlet, stop));
       cursor = redis::text_of(*page->element[0]);
     } while (cursor != "0");
@@ -78,7 +80,8 @@ class RedisSource final : public Source {
         },
         stop));
     // Pages start small and grow only as long as the values are small, which bounds memory.
-    page_keys_ = bytes > page_bytes ? std::max<size_t>(1, page_keys_ / 2) : std::min(most_page_keys, page_keys_ * 2);
+    page_keys_ =
+        bytes > page_bytes ? std::max<size_t>(1, page_keys_ / 2) : std::min(most_page_keys, page_keys_ * 2);
     return {};
   }
 
@@ -88,7 +91,8 @@ class RedisSource final : public Source {
     const Envelope* envelope = batch.arena().make(Envelope{.key = batch.arena().copy(key)});
     ++keys_;
     if (value) return messages_.add(*value, origin_, keys_, envelope);
-    batch.refuse(batch.make_row(Value::null(), {}, origin_, keys_, envelope), std::move(value.error().message));
+    batch.refuse(batch.make_row(Value::null(), {}, origin_, keys_, envelope),
+                 std::move(value.error().message));
   }
 
   void push(Inlet& inlet) {

@@ -19,7 +19,8 @@ Result<Change> ChangePlanner::plan(Message& message) {
   std::ranges::fill(cells, nullptr);
   if (row.erase) {
     if (key_.empty())
-      return bad_record("cannot delete from table {}, which has no primary key; give key_columns", table_.name);
+      return bad_record("cannot delete from table {}, which has no primary key; give key_columns",
+                        table_.name);
     for (const Cell& field : row.cells) {
       const std::optional<size_t> index = table_.find(field.name);
       if (index && std::ranges::contains(key_, *index)) cells[*index] = &field;

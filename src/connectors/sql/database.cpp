@@ -52,7 +52,8 @@ Result<std::vector<SqlColumn>> Database::columns_of(const std::string& query) {
 Status check_database_url(const config::Url& url) {
   if (is_sqlite(url)) return url.path.empty() ? url.node.error("expected sqlite:PATH") : Status();
   if (const Status valid = sql::check_postgres_url(libpq_url(url)); !valid) {
-    const bool misplaced = std::ranges::contains(url.query, "table", [](const auto& pair) { return pair.first; });
+    const bool misplaced =
+        std::ranges::contains(url.query, "table", [](const auto& pair) { return pair.first; });
     return url.node.error("{}{}", valid.error().message, misplaced ? "; write {url: ..., table: NAME}" : "");
   }
   return {};

@@ -56,7 +56,8 @@ Result<std::unique_ptr<Database>> open_database(const config::Url& url, sql::Acc
                                                 const std::stop_token& cancel);
 
 inline constexpr std::string_view sql_timeout_description =
-    "How long PostgreSQL may stay silent before the request is tried again. For SQLite, how long to wait for a "
+    "How long PostgreSQL may stay silent before the request is tried again. For SQLite, how long to wait for "
+    "a "
     "lock, up to 5 s.";
 
 }  // namespace weir::connectors

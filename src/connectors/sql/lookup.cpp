@@ -69,6 +69,7 @@ class SqlLookup final : public Lookup {
     if (!std::ranges::all_of(keys, is_utf8)) return bad_record("the key is not UTF-8 text");
     std::ranges::fill(answers, Value());
     std::vector<Value> names;
+    names.reserve(table_.columns.size());
     for (const SqlColumn& column : table_.columns) names.push_back(Value::string(arena.copy(column.name)));
     const std::string list = database_->key_list(keys);
     const sql::Field parameter(list);

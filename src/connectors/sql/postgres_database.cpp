@@ -60,7 +60,8 @@ class PostgresDatabase final : public Database {
 
   std::string lookup_query(const SqlTable& table, size_t column) const override {
     return fmt::format(
-        "SELECT k.place - 1, {} FROM unnest($1::{}) WITH ORDINALITY AS k (value, place) JOIN {} AS t ON t.{} = {}",
+        "SELECT k.place - 1, {} FROM unnest($1::{}) WITH ORDINALITY AS k (value, place) JOIN {} AS t ON t.{} "
+        "= {}",
         table.all_names("t."), list_type(table.columns[column]), table.name, table.names_of({column}),
         typed_element(table.columns[column], "k.value"));
   }
@@ -77,9 +78,10 @@ class PostgresDatabase final : public Database {
  private:
   Result<ColumnType> type_of(const sql::ResultColumn& column) override {
     if (const std::optional<Base> base = base_of(std::stoll(column.type))) return ColumnType{*base};
-    const int64_t element = WEIR_TRY(connection_->query_integer(
-        "SELECT typelem::bigint FROM pg_type WHERE oid = $1 AND typinput = 'array_in'::regproc AND typdelim = ','",
-        {column.type}));
+    const int64_t element =
+        WEIR_TRY(connection_->query_integer("SELECT typelem::bigint FROM pg_type WHERE oid = $1 AND typinput "
+                                            "= 'array_in'::regproc AND typdelim = ','",
+                                            {column.type}));
     return ColumnType{base_of(element).value_or(Base::text), element != 0};
   }
 

@@ -38,10 +38,10 @@ class PostgresWriter final : public TableWriter {
 
   Status write(std::span<const Change> changes) override {
     // The server gives up when this side does, and checks constraints while a row can still be blamed.
-    WEIR_TRY(connection_.script(fmt::format(
-        "SET LOCAL lock_timeout = {0}; SET LOCAL idle_in_transaction_session_timeout = {0}; "
-        "SET CONSTRAINTS ALL IMMEDIATE; SAVEPOINT attempt",
-        std::min<int64_t>(to_milliseconds(connection_.timeout), INT32_MAX))));
+    WEIR_TRY(connection_.script(
+        fmt::format("SET LOCAL lock_timeout = {0}; SET LOCAL idle_in_transaction_session_timeout = {0}; "
+                    "SET CONSTRAINTS ALL IMMEDIATE; SAVEPOINT attempt",
+                    std::min<int64_t>(to_milliseconds(connection_.timeout), INT32_MAX))));
     if (table_.takes_copy && !key_.empty() && insert_first_.worth_trying()) {
       const Status status = attempt(changes, true);
       if (status) insert_first_.worked();
@@ -121,20 +121,21 @@ class PostgresWriter final : public TableWriter {
     constexpr size_t piece_bytes = size_t{64} << 10;  // the server works on one while the next is made
     const ColumnSet& columns = group[0]->shape->columns;
     auto next = group.begin();
-    return connection_.copy_in(fmt::format("COPY {} ({}) FROM STDIN", table_.name, table_.names_of(columns)), [&] {
-      for (text_.clear(); next != group.end() && text_.size() < piece_bytes; ++next) {
-        scratch_.reset();
-        for (const size_t& column : columns) {
-          if (is_null((*next)->cells[column])) {
-            text_.append("\\N");
-          } else {
-            append_copy_text(text_of(**next, column, scratch_), text_);
+    return connection_.copy_in(
+        fmt::format("COPY {} ({}) FROM STDIN", table_.name, table_.names_of(columns)), [&] {
+          for (text_.clear(); next != group.end() && text_.size() < piece_bytes; ++next) {
+            scratch_.reset();
+            for (const size_t& column : columns) {
+              if (is_null((*next)->cells[column])) {
+                text_.append("\\N");
+              } else {
+                append_copy_text(text_of(**next, column, scratch_), text_);
+              }
+              text_.push_back(&column == &columns.back() ? '\n' : '\t');
+            }
           }
-          text_.push_back(&column == &columns.back() ? '\n' : '\t');
-        }
-      }
-      return text_.view();
-    });
+          return text_.view();
+        });
   }
 
   Status execute(const Group& group) {
@@ -200,7 +201,9 @@ std::unique_ptr<TableWriter> postgres_writer(sql::PostgresConnection& connection
   return std::make_unique<PostgresWriter>(connection, table, key);
 }
 
-std::string list_type(const SqlColumn& column) { return (column.sent_as_text ? "text" : column.type_name) + "[]"; }
+std::string list_type(const SqlColumn& column) {
+  return (column.sent_as_text ? "text" : column.type_name) + "[]";
+}
 
 std::string typed_element(const SqlColumn& column, std::string_view element) {
   return column.sent_as_text ? fmt::format("{}::{}", element, column.type_name) : std::string(element);

@@ -59,8 +59,9 @@ Result<ColumnSet> choose_key(const SqlSinkSpec& spec, const SqlTable& table) {
       return fatal("the table has no primary key to hold `key`; add one, or give key_columns");
     return table.primary_key;
   }
-  if (std::ranges::none_of(table.unique_keys,
-                           [&](const ColumnSet& unique) { return std::ranges::is_permutation(unique, key); })) {
+  if (std::ranges::none_of(table.unique_keys, [&](const ColumnSet& unique) {
+        return std::ranges::is_permutation(unique, key);
+      })) {
     return fatal("upserts by {0} need a unique index; run CREATE UNIQUE INDEX NAME ON {1} ({0})",
                  table.names_of(key), table.name);
   }
@@ -103,7 +104,9 @@ class SqlSink final : public Sink {
  private:
   struct Target {
     Target(SqlTable described, const ColumnSet& key, bool key_is_explicit, Database& database)
-        : table(std::move(described)), planner(table, key, key_is_explicit), writer(database.writer(table, key)) {}
+        : table(std::move(described)),
+          planner(table, key, key_is_explicit),
+          writer(database.writer(table, key)) {}
 
     SqlTable table;
     ChangePlanner planner;
@@ -150,9 +153,10 @@ Result<std::unique_ptr<Sink>> SqlSinkSpec::open(const Context& /*context*/) cons
 
 using Sinks = config::Registry<config::SinkSpec>;
 const bool registered =
-    Sinks::add<SqlSinkSpec>({"postgres", "postgresql"},
-                            "Inserts, upserts and deletes rows of a table at `postgres://USER:PASSWORD@HOST/DATABASE`. "
-                            "Each field of a record goes to the column of its name.") &&
+    Sinks::add<SqlSinkSpec>(
+        {"postgres", "postgresql"},
+        "Inserts, upserts and deletes rows of a table at `postgres://USER:PASSWORD@HOST/DATABASE`. "
+        "Each field of a record goes to the column of its name.") &&
     Sinks::add<SqlSinkSpec>({"sqlite"},
                             "Inserts, upserts and deletes rows of a table in `sqlite:PATH`. Each field of a "
                             "record goes to the column of its name.");

@@ -57,7 +57,8 @@ struct Layout {
 
 class SqlSource final : public Source {
  public:
-  explicit SqlSource(const SqlSourceSpec& spec) : spec_(spec), name_(database_address(spec.url, spec.table)) {}
+  explicit SqlSource(const SqlSourceSpec& spec)
+      : spec_(spec), name_(database_address(spec.url, spec.table)) {}
 
   Status run(Inlet& inlet, const std::stop_token& stop) override {
     Status status = read(inlet, stop);
@@ -90,7 +91,8 @@ class SqlSource final : public Source {
       more = false;
       const std::vector<Kept> after = last_;
       std::vector<sql::Field> parameters(rows_ == 0 ? 0 : after.size());
-      std::ranges::transform(after.begin(), after.begin() + std::ssize(parameters), parameters.begin(), &Kept::view);
+      std::ranges::transform(after.begin(), after.begin() + std::ssize(parameters), parameters.begin(),
+                             &Kept::view);
       WEIR_TRY(WEIR_TRY(connection.prepare(rest_of_rows()))->run(parameters, [&](sql::Fields row) {
         if (add(row) < batch_bytes) return true;
         push(inlet);
@@ -111,7 +113,8 @@ class SqlSource final : public Source {
     } else {
       SqlTable table = WEIR_TRY(database.table(spec_.table));
       const bool by_row_id = !table.row_id.empty();
-      select_ = fmt::format("SELECT {}{} FROM {}", table.all_names(), by_row_id ? ", " + table.row_id : "", table.name);
+      select_ = fmt::format("SELECT {}{} FROM {}", table.all_names(), by_row_id ? ", " + table.row_id : "",
+                            table.name);
       order_ = by_row_id ? ColumnSet{table.columns.size()} : table.primary_key;
       order_names_ = by_row_id ? table.row_id : table.names_of(order_);
       layout.columns = std::move(table.columns);
@@ -192,8 +195,8 @@ const bool registered =
     Sources::add<SqlSourceSpec>({"postgres", "postgresql"},
                                 "Reads a table or a query at `postgres://USER:PASSWORD@HOST/DATABASE` once "
                                 "through. Each row is an object.") &&
-    Sources::add<SqlSourceSpec>({"sqlite"},
-                                "Reads a table or a query in `sqlite:PATH` once through. Each row is an object.");
+    Sources::add<SqlSourceSpec>(
+        {"sqlite"}, "Reads a table or a query in `sqlite:PATH` once through. Each row is an object.");
 
 }  // namespace
 }  // namespace weir::connectors

@@ -1,6 +1,7 @@
 #include "connectors/sql/sqlite_database.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/text.hpp"
 #include "connectors/stores/exact_number.hpp"
@@ -37,7 +38,8 @@ Value read_column(Value raw, ColumnType type, Arena& arena) {
 Result<sql::Field> number_field(const Cell& cell, const SqlColumn& column) {
   const Value number = cell.value.parsed_number();
   if (number.form() == Value::Form::integer) return sql::Field(number.as_integer());
-  if (column.type.base == Base::real || exact_double(cell.text)) return sql::Field::of_real(number.as_double());
+  if (column.type.base == Base::real || exact_double(cell.text))
+    return sql::Field::of_real(number.as_double());
   if (column.type.base == Base::untyped) return sql::Field(cell.text);
   return bad_record("SQLite would round {} in column \"{}\"; declare the column TEXT to keep every digit",
                     abbreviate(cell.text, 100), column.name);
@@ -48,8 +50,17 @@ Result<sql::Field> to_field(const Cell* cell, const SqlColumn& column, Arena& sc
   const Base base = column.type.base;
   if (cell->value.is(Kind::number) && base != Base::text) return number_field(*cell, column);
   if (base == Base::json) return sql::Field(cell->json(scratch));
+  if ((base == Base::integer || base == Base::decimal) && cell->value.is(Kind::string)) {
+    // Such a column converts text that spells a number, as a CSV file gives it.
+    const bool digits = cell->text.find_first_not_of("0123456789+-.eE") == std::string_view::npos;
+    if (digits && cell->text.size() > std::numeric_limits<double>::digits10) {
+      if (const Result<Value> number = parse_scratch_json(cell->text, scratch))
+        return number_field(Cell::of(cell->name, *number, scratch), column);
+    }
+  }
   if (cell->value.form() == Value::Form::bytes) return sql::Field::of_blob(cell->value.raw());
-  if (cell->value.is(Kind::boolean) && base != Base::text) return sql::Field(int64_t{cell->value.as_boolean()});
+  if (cell->value.is(Kind::boolean) && base != Base::text)
+    return sql::Field(int64_t{cell->value.as_boolean()});
   return sql::Field(cell->text);
 }
 
@@ -57,7 +68,8 @@ Result<sql::Field> to_field(const Cell* cell, const SqlColumn& column, Arena& sc
 std::string has_key(const SqlColumn& column, std::string_view key) {
   const std::string name = "t." + sql::quote_name(column.name);
   if (column.type.base != Base::untyped) return fmt::format("{} = {}", name, key);
-  return fmt::format("{0} IN ({1}, CAST({1} AS BLOB), CASE WHEN json_valid({1}) THEN {1} ->> '$' END)", name, key);
+  return fmt::format("{0} IN ({1}, CAST({1} AS BLOB), CASE WHEN json_valid({1}) THEN {1} ->> '$' END)", name,
+                     key);
 }
 
 class SqliteWriter final : public TableWriter {
@@ -119,8 +131,8 @@ class SqliteDatabase final : public Database {
   }
 
   std::string lookup_query(const SqlTable& table, size_t column) const override {
-    return fmt::format("SELECT k.key, {} FROM json_each($1) AS k CROSS JOIN {} AS t ON {}", table.all_names("t."), table.name,
-                       has_key(table.columns[column], "k.value"));
+    return fmt::format("SELECT k.key, {} FROM json_each($1) AS k CROSS JOIN {} AS t ON {}",
+                       table.all_names("t."), table.name, has_key(table.columns[column], "k.value"));
   }
 
   std::string key_list(std::span<const std::string_view> keys) const override {
@@ -134,7 +146,9 @@ class SqliteDatabase final : public Database {
   }
 
  private:
-  Result<ColumnType> type_of(const sql::ResultColumn& column) override { return ColumnType{base_of(column.type)}; }
+  Result<ColumnType> type_of(const sql::ResultColumn& column) override {
+    return ColumnType{base_of(column.type)};
+  }
 
   Result<std::optional<SqlTable>> describe(const std::string& name) override {
     SqlTable table{.name = sql::quote_name(name)};

@@ -25,7 +25,7 @@ struct SqlColumn {
   bool computed = false;
 
   // PostgreSQL's alone.
-  std::string type_name;     ///< Without a length, to which a cast would silently cut a value.
+  std::string type_name;      ///< Without a length, to which a cast would silently cut a value.
   bool sent_as_text = false;  ///< Whether an array of this type is not simply a list of values.
 };
 
@@ -38,7 +38,7 @@ struct SqlTable {
   std::vector<SqlColumn> columns;
   ColumnSet primary_key;
   std::vector<ColumnSet> unique_keys;
-  std::string row_id;      ///< In SQLite, the hidden column that orders the rows, if there is one.
+  std::string row_id;       ///< In SQLite, the hidden column that orders the rows, if there is one.
   bool takes_copy = false;  ///< In PostgreSQL, whether COPY does all that INSERT would.
 
   /// The column of exactly this name, or failing that in another letter case.

@@ -1,9 +1,26 @@
 #include "connectors/stores/keyed_rows.hpp"
 
+#include <algorithm>
+
 #include "record/json_writer.hpp"
 #include "record/keep.hpp"
 
 namespace weir::connectors {
+namespace {
+
+// What `.id` and `[.shop, .sku]` give for a record without those fields.
+bool is_void(Value key, Arena& arena) {
+  if (!key.is(Kind::array)) return key.kind() <= Kind::null;
+  return std::ranges::all_of(key.elements(arena), [](Value part) { return part.is(Kind::null); });
+}
+
+// Such a key, like "p:\(.id)", would have a tombstone delete "p:null". Asking a boolean for a field fails.
+bool reads_only_the_body(const config::Expression& key, Row row, Arena& scratch) {
+  row.body = Value::boolean(true);
+  return !key.source().contains('$') && !key.single(row, scratch);
+}
+
+}  // namespace
 
 std::string_view key_text(Value key, Arena& arena) {
   if (key.is(Kind::string)) return key.content(arena);
@@ -18,8 +35,12 @@ Result<Value> store_key(const config::SinkSpec& spec, const Row& row, Arena& are
   if (spec.key) {
     Arena& scratch = config::fresh_scratch();
     const Value key = WEIR_TRY(spec.key.single(row, scratch));
-    if (key.kind() > Kind::null) return Keeper(arena, scratch).keep(key);
-    if (row.body.present()) return bad_record("the record has no key: {} is null", spec.key.source());
+    if (!is_void(key, scratch)) {
+      if (!row.body.present() && reads_only_the_body(spec.key, row, scratch))
+        return bad_record("a tombstone has no fields for the key {}; build it from $key", spec.key.source());
+      return Keeper(arena, scratch).keep(key);
+    }
+    if (!erases(row)) return bad_record("the record has no key: {} is null", spec.key.source());
   }
   return row.envelope->key ? Value::string_or_bytes(*row.envelope->key) : Value();
 }
