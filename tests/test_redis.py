@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support.examples import example
 from tests.support.program import parse_lines
 
 
@@ -70,3 +71,15 @@ def test_a_database_that_does_not_exist_gets_nothing_written_elsewhere(weir, val
     result = weir.run("run", weir.pipeline("-", {"url": valkey.url(9999), "key": "."}), stdin="1\n", expect=1)
     assert "out of range" in result.stderr
     assert valkey.client().keys() == []
+
+
+def test_the_example_fills_a_cache_from_a_table(weir, valkey, number, postgres):
+    database = postgres.database()
+    postgres.sql(
+        "CREATE TABLE products (id int PRIMARY KEY, name text, price numeric, stock int);"
+        "INSERT INTO products VALUES (1, 'lamp', 19.90, 3), (2, 'shelf', 45, 0)",
+        database=database,
+    )
+    env = {"DATABASE": postgres.url(database), "CACHE": valkey.url(number)}
+    weir.run("run", *example(weir, "table-to-cache"), env=env)
+    assert valkey.client(number).mget("p:1", "p:2") == [b'{"n":"lamp","p":19.90}', None]
