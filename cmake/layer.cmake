@@ -10,6 +10,7 @@ function(weir_layer)
   if(arg_EXCLUDE)
     list(FILTER sources EXCLUDE REGEX ${arg_EXCLUDE})
   endif()
+  list(FILTER sources EXCLUDE REGEX "/module/[^/]*$")
   set(tests ${sources})
   list(FILTER tests INCLUDE REGEX "_test\\.cpp$")
   list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
@@ -31,4 +32,15 @@ function(weir_layer)
     target_link_libraries(${name}_test PRIVATE weir_${name} GTest::gtest_main)
     gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
   endif()
+endfunction()
+
+# weir_module(NAME lib...)
+#
+# Makes NAME/module/ under the calling folder into libweir_NAME.so, which the program loads on first
+# use (src/base/module.hpp). It takes weir's own symbols from the program.
+function(weir_module name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/module/*.cpp)
+  add_library(weir_${name} MODULE ${sources})
+  target_link_libraries(weir_${name} PRIVATE ${ARGN} fmt)
+  set_property(GLOBAL APPEND PROPERTY weir_modules weir_${name})
 endfunction()

@@ -35,7 +35,9 @@ class ByteSink {
 
   virtual Status write(std::span<const std::string_view> pieces) = 0;
 
-  /// Empties the output and returns what it held. Null if somebody may have seen that already.
+  /// False if somebody may have seen what was written.
+  virtual bool can_start_over() const { return false; }
+  /// Empties the output, and returns what it held.
   virtual Result<std::unique_ptr<ByteStream>> start_over() { return nullptr; }
 };
 

@@ -119,6 +119,7 @@ Result<std::optional<ChunkReader::Chunk>> ChunkReader::next(Batch& batch, Cut cu
   Buffer& text = batch.input();
   text.reserve(std::max(unread_.size(), Source::batch_bytes - Buffer::padding - 1));
   for (size_t seen = 0; WEIR_TRY(fill(text)); seen = start_checked_ ? text.size() : 0) {
+    if (text.empty()) continue;  // it was only a byte-order mark
     if (const size_t size = cut(text.view(), seen); size > 0) return finish(batch, size);
     if (text.size() <= max_record_bytes + 1) continue;  // a carriage return does not count
     if (text.view().contains('\n')) {

@@ -39,6 +39,7 @@ class ChunkReader {
 
   Place place() const { return place_; }
   const std::string& name() const { return input_.name; }
+  bool ended() const { return ended_; }
   bool may_grow() const { return input_.bytes->may_grow(); }
 
  private:

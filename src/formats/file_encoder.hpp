@@ -5,6 +5,10 @@
 
 namespace weir::formats {
 
+/// Whether all the files of a sink can share their columns, which they cannot if records are sorted into
+/// them.
+enum class FileShapes : uint8_t { same, differing };
+
 /// Puts one file together from the messages that its encoder made.
 class FileWriter {
  public:

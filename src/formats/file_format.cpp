@@ -4,9 +4,16 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "formats/delimited/encoder.hpp"
+#include "formats/delimited/reader.hpp"
+#include "formats/json_documents.hpp"
+#include "formats/json_file.hpp"
+#include "formats/key_values.hpp"
 #include "formats/lines.hpp"
+#include "formats/parquet/parquet.hpp"
 #include "formats/text_encoder.hpp"
 #include "formats/text_encoding.hpp"
+#include "formats/whole_file.hpp"
 
 namespace weir::formats {
 namespace {
@@ -20,7 +27,13 @@ struct Naming {
 
 constexpr std::array formats = std::to_array<Naming<Format>>({
     {Format::json_lines, "jsonl", {".jsonl", ".ndjson", ".jsonlines"}},
+    {Format::json, "json", {".json"}},
     {Format::text, "text", {".txt"}},
+    {Format::csv, "csv", {".csv"}},
+    {Format::tsv, "tsv", {".tsv", ".tab"}},
+    {Format::key_values, "kv", {".kv"}},
+    {Format::raw, "raw", {".bin"}},
+    {Format::parquet, "parquet", {".parquet", ".pq"}},
 });
 
 constexpr std::array compressions = std::to_array<Naming<Compression>>({
@@ -57,7 +70,7 @@ std::string extension_of(const std::array<Naming<T>, count>& namings, T value) {
 
 std::string FileType::extension() const {
   return extension_of(formats, format == Format::unnamed ? Format::json_lines : format) +
-         extension_of(compressions, compression);
+         extension_of(compressions, format == Format::parquet ? Compression::none : compression);
 }
 
 bool FileType::can_follow() const {
@@ -69,19 +82,42 @@ void FileFormatOptions::declare_shared(config::Options& options) {
       .one_of(choices(formats));
   options.add("compression", compression_, "By default the file's extension says: `.gz` or `.zst`.")
       .one_of(choices(compressions));
+  options.add(
+      "delimiter", delimiter_,
+      "What stands between fields. In `kv` it is `|`. CSV is written with commas, and read with whichever "
+      "of `,`, `;`, tab and `|` the file has.");
+  options.add("header", delimited_.header, "Whether a CSV or TSV file has a row of names.");
+  options.add("columns", delimited_.columns, "The names of a CSV or TSV file's columns, in their order.");
+  options.add(
+      "escape_formulas", delimited_.dialect.guards_formulas,
+      "In CSV and TSV, text that a spreadsheet would run as a formula is written after an apostrophe, "
+      "which reading takes off again.");
 }
 
 void FileFormatOptions::declare_reading(config::Options& options) {
   declare_shared(options);
   options.add("encoding", encoding_,
               "The text's encoding if it is not UTF-8, as iconv names it: `windows-1252`, `utf-16`.");
+  options.add("skip_lines", delimited_.skip_lines,
+              "How many lines stand above the header of CSV or TSV. By default a title is recognised.");
+  options.add("quotes", delimited_.dialect.quotes, "If false, a `\"` in CSV or TSV is text like any other.");
 }
 
-void FileFormatOptions::declare_writing(config::Options& options) { declare_shared(options); }
+void FileFormatOptions::declare_writing(config::Options& options) {
+  declare_shared(options);
+  options.add(
+      "schema", schema_,
+      "A Parquet file's columns, each with its type: `string`, `int32`, `int64`, `double`, `boolean`, "
+      "`timestamp`, `date`, `decimal(P,S)`, `binary` or `json`. By default they follow from the records.");
+}
 
 Status FileFormatOptions::check(const config::Node& where) const {
   if (converts_encoding() && !is_known_encoding(encoding_))
     return where.error("unknown encoding \"{}\"; `iconv --list` names those that there are", encoding_);
+  for (const auto& [name, type] : schema_) {
+    if (const auto parsed = parse_column_type(type); !parsed)
+      return where.error("schema: {}: {}", name, parsed.error().message);
+  }
   return {};
 }
 
@@ -92,15 +128,50 @@ FileType FileFormatOptions::type_of(std::string_view name) const {
   return {choose(formats, format_, rest), compression};
 }
 
-Result<std::unique_ptr<RecordReader>> FileFormatOptions::reader(Input input, FileType type) const {
-  input.bytes = decompress(type.compression, std::move(input.bytes));
-  if (converts_encoding()) input.bytes = to_utf8(encoding_, std::move(input.bytes));
-  if (type.format == Format::text) return read_lines(std::move(input), raw_messages(), BlankLines::keep);
-  return read_lines(std::move(input), json_messages(), BlankLines::skip);
+DelimitedOptions FileFormatOptions::delimited(Format format) const {
+  DelimitedOptions options = delimited_;
+  options.dialect.delimiter = delimiter_.character.value_or(format == Format::tsv ? '\t' : ',');
+  options.delimiter_is_given = delimiter_.character.has_value();
+  return options;
 }
 
-Result<std::unique_ptr<FileEncoder>> FileFormatOptions::encoder(FileType type) const {
-  return text_encoder(type.format == Format::text ? raw_messages() : json_messages(), as_lines,
+std::shared_ptr<const MessageFormat> FileFormatOptions::line_format(Format format) const {
+  if (format == Format::key_values)
+    return key_value_messages(delimiter_.character.value_or(usual_pair_delimiter));
+  return format == Format::text ? text_messages() : json_messages();
+}
+
+Result<std::unique_ptr<RecordReader>> FileFormatOptions::reader(Input input, FileType type) const {
+  const bool followed = input.bytes->may_grow();
+  // In Parquet, `compression` names the codec inside, which the file itself tells.
+  if (type.format == Format::parquet) return read_parquet(std::move(input));
+  input.bytes = decompress(type.compression, std::move(input.bytes));
+  if (converts_encoding()) input.bytes = to_utf8(encoding_, std::move(input.bytes));
+  if (type.format == Format::raw) return read_whole_file(std::move(input));
+  if (type.format == Format::csv || type.format == Format::tsv)
+    return read_delimited(std::move(input), delimited(type.format));
+  if (type.format == Format::json && !followed) return read_json_file(std::move(input));
+  if (type.format == Format::unnamed && !followed) return read_json_documents(ChunkReader(std::move(input)));
+  return read_lines(std::move(input), line_format(type.format),
+                    type.format == Format::text ? BlankLines::keep : BlankLines::skip);
+}
+
+Result<std::unique_ptr<FileEncoder>> FileFormatOptions::encoder(FileType type, FileShapes shapes) const {
+  const bool is_delimited = type.format == Format::csv || type.format == Format::tsv;
+  if (!schema_.empty() && type.format != Format::parquet) return config_error("`schema` is only for Parquet");
+  if (!delimited_.columns.empty() && !is_delimited)
+    return config_error("`columns` is only for CSV and TSV; Parquet takes `schema`");
+  if (is_delimited) return delimited_encoder(delimited(type.format), type.compression, shapes);
+  if (type.format == Format::raw) return text_encoder(raw_messages(), {}, type.compression);
+  if (type.format == Format::parquet) {
+    ParquetOptions options;
+    if (!compression_.empty() || type.compression != Compression::none)
+      options.compression = type.compression;
+    for (const auto& [name, text] : schema_)
+      options.schema.emplace_back(name, WEIR_TRY(parse_column_type(text)));
+    return parquet_encoder(options);
+  }
+  return text_encoder(line_format(type.format), type.format == Format::json ? as_json_array : as_lines,
                       type.compression);
 }
 

@@ -5,7 +5,10 @@
 
 #include "config/options.hpp"
 #include "formats/compression.hpp"
+#include "formats/delimited/options.hpp"
+#include "formats/delimiter.hpp"
 #include "formats/file_encoder.hpp"
+#include "formats/message_format.hpp"
 #include "formats/record_reader.hpp"
 
 namespace weir::formats {
@@ -46,14 +49,19 @@ class FileFormatOptions {
   bool converts_encoding() const { return !encoding_.empty(); }
 
   Result<std::unique_ptr<RecordReader>> reader(Input input, FileType type) const;
-  Result<std::unique_ptr<FileEncoder>> encoder(FileType type) const;
+  Result<std::unique_ptr<FileEncoder>> encoder(FileType type, FileShapes shapes) const;
 
  private:
   void declare_shared(config::Options& options);
+  DelimitedOptions delimited(Format format) const;
+  std::shared_ptr<const MessageFormat> line_format(Format format) const;
 
   std::string format_;
   std::string compression_;
   std::string encoding_;
+  Delimiter delimiter_;
+  DelimitedOptions delimited_;
+  config::Entries<std::string> schema_;
 };
 
 }  // namespace weir::formats

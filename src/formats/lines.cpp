@@ -36,7 +36,8 @@ class LineReader final : public RecordReader {
   }
 
   Result<bool> next(Batch& batch) override {
-    const auto chunk = WEIR_TRY(chunks_.next(batch, [](std::string_view text, size_t seen) { return cut_lines(text, seen); }));
+    const auto chunk = WEIR_TRY(
+        chunks_.next(batch, [](std::string_view text, size_t seen) { return cut_lines(text, seen); }));
     if (!chunk || batch.decode) return chunk.has_value();
     batch.decode = [chunk = *chunk, format = format_, blank_lines = blank_lines_](Batch& own) {
       add_lines(own, chunk, blank_lines);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "config/options.hpp"
+#include "formats/delimiter.hpp"
 #include "record/batch.hpp"
 
 namespace weir::formats {
@@ -24,7 +25,27 @@ class MessageFormat {
   virtual std::string_view content_type() const = 0;
 };
 
+/// For `MessageFormat::decode`: `parse` gives a `Result<Value>` for each body's bytes.
+template <class Parse>
+void decode_rows(Batch& batch, Parse parse) {
+  size_t kept = 0;
+  for (Row& row : batch.rows) {
+    if (row.body.present()) {
+      Result<Value> body = parse(row.body.raw());
+      if (!body) [[unlikely]] {
+        batch.refuse(row, std::move(body.error().message));
+        continue;
+      }
+      row.body = *body;
+    }
+    batch.rows[kept++] = row;
+  }
+  batch.rows.resize(kept);
+}
+
 std::shared_ptr<const MessageFormat> json_messages();
+/// A body is a string. Anything else is written as JSON.
+std::shared_ptr<const MessageFormat> text_messages();
 /// A body is a string, or binary if it is not UTF-8. Anything else is written as JSON.
 std::shared_ptr<const MessageFormat> raw_messages();
 
@@ -39,6 +60,8 @@ class MessageFormatOptions {
 
  private:
   std::string name_;
+  Delimiter delimiter_;
+  std::vector<std::string> columns_;
 };
 
 }  // namespace weir::formats

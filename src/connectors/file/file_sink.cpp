@@ -14,8 +14,9 @@ class FileSinkSpec final : public ObjectSinkSpec {
 
   std::string address() const override {
     if (is_standard()) return url.path;
-    const std::string path = resolved_path(name());
-    return is_folder() && !path.ends_with('/') ? path + '/' : path;
+    std::string path = resolved_path(name());
+    if (is_folder() && !path.ends_with('/')) path += '/';
+    return has_path() ? path.append(any_name) : path;
   }
 
   Result<std::unique_ptr<Sink>> open(const Context& context) const override {

@@ -2,8 +2,10 @@
 
 #include "config/component.hpp"
 #include "config/registry.hpp"
+#include "connectors/file/follower.hpp"
 #include "connectors/file/local_store.hpp"
 #include "connectors/objects/object_source.hpp"
+#include "connectors/objects/watcher.hpp"
 #include "record/json_reader.hpp"
 
 namespace weir::connectors {
@@ -16,11 +18,20 @@ class FileSourceSpec final : public config::SourceSpec {
     options.add("follow", follow_,
                 "Keeps reading as files grow, through rotation, and resumes after a restart where it was. "
                 "For standard input it only makes the run endless.");
+    watching_.declare(options);
   }
 
-  Status prepare() override { return format_.check(url.node); }
+  Status prepare() override {
+    const bool standard = url.path == standard_stream;
+    if (watching_.enabled && (follow_ || standard))
+      return url.node.error("`watch` needs a folder or glob, and does not go with `follow`");
+    if (follow_ && !standard && (!format_.type_of(url.path).can_follow() || format_.converts_encoding()))
+      return url.node.error(
+          "only lines of uncompressed UTF-8 can be followed; `watch: true` reads whole files");
+    return format_.check(url.node);
+  }
 
-  bool bounded() const override { return !follow_; }
+  bool bounded() const override { return !follow_ && !watching_.enabled; }
 
   Result<Value> parse_again(const Record& record, Arena& arena) const override {
     const formats::Format format = format_.type_of(record.origin->name).format;
@@ -37,7 +48,7 @@ class FileSourceSpec final : public config::SourceSpec {
     const Selection written = local_selection(url);
     const std::string folder = (std::filesystem::path(resolved_path(written.folder())) / "").string();
     const Selection resolved(folder, written.is_glob() ? written.name().substr(written.folder().size()) : "");
-    if (address.ends_with('/') ? resolved.reaches(address) : resolved.covers(address)) return true;
+    if (resolved.overlaps(address)) return true;
 
     // A link can give an input any other name.
     const auto inputs = written.find(*local_store(format_), {});
@@ -46,9 +57,14 @@ class FileSourceSpec final : public config::SourceSpec {
            });
   }
 
-  Result<std::unique_ptr<Source>> open(const Context& /*context*/) const override {
+  Result<std::unique_ptr<Source>> open(const Context& context) const override {
     std::shared_ptr<ObjectStore> store = local_store(format_);
     Selection selection = local_selection(url);
+    if (watching_.enabled)
+      return watch_objects(std::move(store), std::move(selection), format_, watching_, context);
+    std::error_code error;
+    const bool is_stream = url.path == standard_stream || std::filesystem::is_other(selection.name(), error);
+    if (follow_ && !is_stream) return follow_files(std::move(selection), format_, context);
     WEIR_TRY(find_some(selection, *store, {}));
     return read_objects(std::move(store), std::move(selection), format_);
   }
@@ -56,6 +72,7 @@ class FileSourceSpec final : public config::SourceSpec {
  private:
   formats::FileFormatOptions format_;
   bool follow_ = false;
+  WatchOptions watching_;
 };
 
 const bool registered = config::Registry<config::SourceSpec>::add<FileSourceSpec>(

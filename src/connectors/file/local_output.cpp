@@ -89,7 +89,10 @@ class ReplacingOutput final : public ObjectOutput {
     return {};
   }
 
+  bool can_start_over() const override { return true; }
+
   Result<std::unique_ptr<formats::ByteStream>> start_over() override {
+    ::lseek(file_.get(), 0, SEEK_SET);
     auto written = std::make_unique<formats::DescriptorStream>(std::move(file_));
     remove_temporary();
     size_bytes_ = 0;
@@ -226,7 +229,8 @@ Result<std::unique_ptr<ObjectOutput>> appending_output(const std::string& path, 
 }
 
 Result<std::unique_ptr<ObjectOutput>> device_output(const std::string& path, const std::stop_token& cancel) {
-  if (std::error_code error; fs::is_directory(path, error)) return fatal("cannot write {}: it is a folder", path);
+  if (std::error_code error; fs::is_directory(path, error))
+    return fatal("cannot write {}: it is a folder", path);
   return std::make_unique<StreamOutput>(path, Descriptor(), cancel);
 }
 

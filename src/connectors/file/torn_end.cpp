@@ -31,7 +31,8 @@ bool is_torn_json(std::string_view line) {
 Status drop_from(const Descriptor& file, const std::string& name, size_t whole, size_t size) {
   if (whole == size) return {};
   log::warning("{}: dropping {} of a write that was cut short", name, counted(size - whole, "byte"));
-  if (::ftruncate(file.get(), static_cast<off_t>(whole)) != 0) return fatal("cannot mend it: {}", errno_text());
+  if (::ftruncate(file.get(), static_cast<off_t>(whole)) != 0)
+    return fatal("cannot mend it: {}", errno_text());
   return {};
 }
 
@@ -41,7 +42,8 @@ Status mend_torn_end(const Descriptor& file, const std::string& name, formats::F
   const size_t size = ::lseek(file.get(), 0, SEEK_END);
   if (size == 0) return {};
   if (type.compression != formats::Compression::none) {
-    auto stream = std::make_unique<formats::DescriptorStream>(Descriptor(::fcntl(file.get(), F_DUPFD_CLOEXEC, 0)));
+    auto stream =
+        std::make_unique<formats::DescriptorStream>(Descriptor(::fcntl(file.get(), F_DUPFD_CLOEXEC, 0)));
     stream->seek(0, size);
     const uint64_t whole = WEIR_TRY(formats::whole_frames_size(type.compression, std::move(stream)));
     // weir's own frames are small, so anything longer is somebody else's data.
@@ -52,7 +54,8 @@ Status mend_torn_end(const Descriptor& file, const std::string& name, formats::F
   if (type.format == Format::raw) return {};
   const std::string line = WEIR_TRY(last_line(file, size));
   if (line.empty()) return {};
-  const bool json = type.format == Format::unnamed || type.format == Format::json_lines || type.format == Format::json;
+  const bool json =
+      type.format == Format::unnamed || type.format == Format::json_lines || type.format == Format::json;
   if (json && is_torn_json(line)) return drop_from(file, name, size - line.size(), size);
   if (!formats::write_all(file.get(), {{"\n"}})) return fatal("cannot mend it: {}", errno_text());
   return {};

@@ -23,23 +23,19 @@ class CountedStream final : public formats::ByteStream {
 
 }  // namespace
 
-Result<ObjectReader> ObjectReader::open(std::unique_ptr<formats::ByteStream> bytes, std::string shown,
-                                        const formats::FileFormatOptions& format) {
-  ObjectReader reader;
-  auto records = format.reader({std::make_unique<CountedStream>(std::move(bytes), *reader.bytes_read_), shown},
-                               format.type_of(shown));
-  if (!records) return within(shown, std::move(records.error()));
-  reader.records_ = std::move(*records);
-  reader.shown_ = std::move(shown);
-  return reader;
-}
-
-Result<std::optional<Batch>> ObjectReader::next() {
-  Batch batch;
-  Result<bool> more = records_->next(batch);
-  if (!more) return within(shown_, std::move(more.error()));
-  if (!*more) return std::nullopt;
-  return batch;
+Status read_object(std::unique_ptr<formats::ByteStream> bytes, const std::string& shown,
+                   const formats::FileFormatOptions& format, FunctionRef<bool(Batch, uint64_t)> take) {
+  if (bytes == nullptr) return fatal("{} was removed before it could be read", shown);
+  uint64_t bytes_read = 0;
+  const auto records = format.reader({std::make_unique<CountedStream>(std::move(bytes), bytes_read), shown},
+                                     format.type_of(shown));
+  if (!records) return within(shown, records.error());
+  while (true) {
+    Batch batch;
+    const Result<bool> more = (*records)->next(batch);
+    if (!more) return within(shown, more.error());
+    if (!*more || !take(std::move(batch), bytes_read)) return {};
+  }
 }
 
 bool wait_for_room(Inlet& inlet, const std::stop_token& stop) {

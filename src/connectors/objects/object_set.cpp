@@ -37,7 +37,7 @@ Status ObjectSet::open(std::string_view target) {
     name += part_name();
   } else if (settings_.endless && !settings_.appends) {
     return fatal("{} cannot be added to, as an endless run must; end the path with a slash",
-                      settings_.store->shown(name));
+                 settings_.store->shown(name));
   }
   const Publishing publishing = settings_.appends ? Publishing::as_it_goes : Publishing::at_end;
   object.output = WEIR_TRY(settings_.store->create(name, publishing, cancel_));

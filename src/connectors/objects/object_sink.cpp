@@ -1,6 +1,8 @@
 #include "connectors/objects/object_sink.hpp"
 
+#include <algorithm>
 #include <deque>
+#include <ranges>
 #include <unordered_map>
 
 #include "base/text.hpp"
@@ -27,27 +29,37 @@ std::optional<std::string_view> path_problem(std::string_view path) {
 
 class ObjectSink final : public Sink {
  public:
-  ObjectSink(std::unique_ptr<formats::FileEncoder> encoder, const config::Expression& path,
+  ObjectSink(std::unique_ptr<formats::FileEncoder> encoder, const config::Expression& path, size_t most_rows,
              ObjectSet::Settings settings)
-      : encoder_(std::move(encoder)), path_(path), objects_(std::move(settings), *encoder_, cancel_) {}
+      : encoder_(std::move(encoder)),
+        path_(path),
+        most_rows_(most_rows),
+        objects_(std::move(settings), *encoder_, cancel_) {}
 
   /// Opens the one file, so that a path that cannot be written fails before any record moves.
   Status open_only_object() { return objects_.open(""); }
 
   void encode(std::span<const Row> rows, Batch& batch, Parcel& parcel) const override {
-    if (!path_) {
+    if (!path_ && rows.size() <= most_rows_) {
       encoder_->encode(rows, batch, parcel);
       return;
     }
     const auto parts = std::make_shared<std::deque<Parcel>>();
-    for (const auto& [path, group] : group_by_path(rows, batch, parcel.arena)) {
-      Parcel& part = parts->emplace_back();
-      encoder_->encode(group, batch, part);
-      parcel.attachment_bytes += part.bytes.capacity() + part.attachment_bytes;
-      for (Message& message : part.messages) {
-        message.target = path;
-        parcel.messages.push_back(std::move(message));
+    const auto add = [&](std::string_view path, std::span<const Row> group) {
+      for (const auto some : std::views::chunk(group, static_cast<ptrdiff_t>(most_rows_))) {
+        Parcel& part = parts->emplace_back();
+        encoder_->encode(some, batch, part);
+        parcel.attachment_bytes += part.bytes.capacity() + part.attachment_bytes;
+        for (Message& message : part.messages) {
+          message.target = path;
+          parcel.messages.push_back(std::move(message));
+        }
       }
+    };
+    if (path_) {
+      for (const auto& [path, group] : group_by_path(rows, batch, parcel.arena)) add(path, group);
+    } else {
+      add("", rows);
     }
     parcel.attachment = parts;
   }
@@ -95,6 +107,7 @@ class ObjectSink final : public Sink {
 
   std::unique_ptr<formats::FileEncoder> encoder_;
   const config::Expression& path_;
+  size_t most_rows_;  // in one message, which the runtime cannot split to keep to its limits
   std::stop_token cancel_;
   ObjectSet objects_;
 };
@@ -130,12 +143,16 @@ Result<std::unique_ptr<Sink>> ObjectSinkSpec::open_at(std::shared_ptr<ObjectStor
   if (appends && type.format == formats::Format::json) type.format = formats::Format::json_lines;
   if (endless && !appends && one_object) {
     return url.node.error("{} cannot be added to, as an endless run or a replay must; name a folder: out/",
-                          store->shown(name));
+                          url.shown);
   }
 
+  const size_t most_rows =
+      limits.rate ? std::clamp(static_cast<size_t>(*limits.rate / 10), size_t{1}, limits.batch_size)
+                  : std::min<size_t>(limits.batch_size, UINT32_MAX);
   const Duration usual_age = appends ? Duration(std::chrono::hours(1)) : std::chrono::seconds(10);
   auto sink = std::make_unique<ObjectSink>(
-      WEIR_TRY(format_.encoder(type)), path_,
+      WEIR_TRY(format_.encoder(type, path_ ? formats::FileShapes::differing : formats::FileShapes::same)),
+      path_, most_rows,
       ObjectSet::Settings{.store = std::move(store),
                           .clock = context.clock,
                           .base = std::move(name),

@@ -39,16 +39,12 @@ class ObjectSource final : public Source {
 
   Status read_one(const Object& object, std::unique_ptr<formats::ByteStream> bytes, Inlet& inlet,
                   const std::stop_token& stop) {
-    const std::string shown = store_->shown(object.name);
-    if (bytes == nullptr) return fatal("{} was removed before it could be read", shown);
-    ObjectReader reader = WEIR_TRY(ObjectReader::open(std::move(bytes), shown, format_));
-    while (wait_for_room(inlet, stop)) {
-      std::optional<Batch> batch = WEIR_TRY(reader.next());
-      if (!batch) break;
-      inlet.push(std::move(*batch));
-      if (total_bytes_ > 0)
-        inlet.set_progress(done_bytes_ + std::min(reader.bytes_read(), object.size), total_bytes_);
-    }
+    const auto push = [&](Batch batch, uint64_t bytes_read) {
+      inlet.push(std::move(batch));
+      if (total_bytes_ > 0) inlet.set_progress(done_bytes_ + std::min(bytes_read, object.size), total_bytes_);
+      return wait_for_room(inlet, stop);
+    };
+    WEIR_TRY(read_object(std::move(bytes), store_->shown(object.name), format_, push));
     done_bytes_ += object.size;
     return {};
   }

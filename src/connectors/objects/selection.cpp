@@ -62,6 +62,15 @@ bool Selection::covers(std::string_view name) const { return name == name_ || ma
 
 bool Selection::reaches(std::string_view folder) const { return matches(folder, true); }
 
+bool Selection::overlaps(std::string_view name) const {
+  if (!name.empty() && !name.ends_with('/')) return covers(name);
+  if (name.ends_with(any_name)) {
+    name.remove_suffix(any_name.size());
+    if (folder_.starts_with(name)) return true;
+  }
+  return reaches(name);
+}
+
 Result<std::vector<Object>> Selection::find(ObjectStore& store, const std::stop_token& stop) const {
   if (!name_.empty() && !name_.ends_with('/')) {
     if (std::optional<Object> object = WEIR_TRY(store.find(name_, stop))) return std::vector{*object};

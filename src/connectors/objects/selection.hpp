@@ -4,6 +4,9 @@
 
 namespace weir::connectors {
 
+/// Ends the address of a sink that can write under any name in a folder, and so over any file there.
+inline constexpr std::string_view any_name = "**/";
+
 /// The objects that a name stands for: itself, all under it if it is a folder, or those that it matches as a
 /// glob. Folders and wildcards skip hidden names, which start with a dot, and bookkeeping such as `_SUCCESS`.
 class Selection {
@@ -14,10 +17,8 @@ class Selection {
   /// Sorted by name, with numbers in their order.
   Result<std::vector<Object>> find(ObjectStore& store, const std::stop_token& stop) const;
 
-  /// Whether an object of this name would be found.
-  bool covers(std::string_view name) const;
-  /// Whether any object under this folder could be.
-  bool reaches(std::string_view folder) const;
+  /// Whether this object would be found, or, for a folder, an object that is written under it.
+  bool overlaps(std::string_view name) const;
 
   /// The whole pattern.
   const std::string& name() const { return name_; }
@@ -26,6 +27,8 @@ class Selection {
   bool is_glob() const { return !parts_.empty(); }
 
  private:
+  bool covers(std::string_view name) const;
+  bool reaches(std::string_view folder) const;
   bool matches(std::string_view name, bool as_folder) const;
 
   std::string name_;

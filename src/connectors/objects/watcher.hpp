@@ -1,0 +1,22 @@
+#pragma once
+
+#include "connectors/objects/selection.hpp"
+#include "formats/file_format.hpp"
+#include "record/source.hpp"
+
+namespace weir::connectors {
+
+struct WatchOptions {
+  bool enabled = false;
+  Duration poll_every = std::chrono::seconds(1);
+
+  void declare(config::Options& options);
+};
+
+/// Reads each selected object once it has stopped changing, and again only if it changes. One is remembered
+/// when all its records are settled. `format` must outlive the source.
+std::unique_ptr<Source> watch_objects(std::shared_ptr<ObjectStore> store, Selection selection,
+                                      const formats::FileFormatOptions& format, WatchOptions options,
+                                      const Context& context);
+
+}  // namespace weir::connectors

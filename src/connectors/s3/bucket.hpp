@@ -1,0 +1,34 @@
+#pragma once
+
+#include "config/options.hpp"
+#include "config/url.hpp"
+#include "connectors/objects/object_store.hpp"
+
+namespace weir::connectors {
+
+/// How to reach a bucket. What is left empty comes from the AWS SDK's usual places.
+struct BucketOptions {
+  std::string bucket;
+  std::string endpoint;
+  std::string region;
+  std::string access_key_id;
+  Secret secret_access_key;
+  Secret session_token;
+  std::filesystem::path ca_file;
+  Duration timeout = std::chrono::seconds(30);
+
+  void declare(config::Options& options);
+  Status prepare(const config::Url& url);
+  /// Touches no network.
+  Result<std::shared_ptr<ObjectStore>> open() const;
+};
+
+/// The key, prefix or glob of an `s3://` URL.
+std::string key_of_url(const config::Url& url);
+
+/// What the module that links the AWS SDK offers; see base/module.hpp.
+struct S3Module {
+  std::shared_ptr<ObjectStore> (*open)(const BucketOptions& options);
+};
+
+}  // namespace weir::connectors

@@ -1,0 +1,59 @@
+#include "formats/delimited/reader.hpp"
+
+#include "formats/delimited/header.hpp"
+#include "formats/delimited/table.hpp"
+
+namespace weir::formats {
+namespace {
+
+void decode(Batch& batch, const ChunkReader::Chunk& chunk,
+            const std::shared_ptr<const DelimitedLayout>& layout) {
+  DelimitedTable& table = DelimitedTable::make(batch, layout, chunk.line_ends + 1);
+  batch.rows.reserve(chunk.line_ends + 1);
+  Splitter splitter(batch.input().view(), layout->dialect);
+  Splitter::Line line;
+  for (int64_t number = chunk.first_line; !splitter.done(); number += line.line_ends) {
+    Result<Value> body = table.add(splitter, line);
+    if (!body) [[unlikely]] {
+      batch.refuse(batch.make_row(Value::bytes(line.bytes).stable(), line.bytes, chunk.origin, number),
+                   std::move(body.error().message));
+    } else if (body->present()) {
+      batch.rows.push_back(batch.make_row(*body, line.bytes, chunk.origin, number));
+    }
+  }
+}
+
+class DelimitedReader final : public RecordReader {
+ public:
+  DelimitedReader(Input input, DelimitedOptions options)
+      : chunks_(std::move(input)), options_(std::move(options)) {}
+
+  Result<bool> next(Batch& batch) override {
+    if (layout_ == nullptr) {
+      layout_ = WEIR_TRY(read_header(chunks_, options_));
+      if (layout_ == nullptr) return false;
+      cutter_ = RowCutter(layout_->dialect);
+      chunks_.resume();
+    }
+    const auto chunk = WEIR_TRY(chunks_.next(batch, cutter_));
+    if (!chunk || batch.decode) return chunk.has_value();
+    batch.decode = [chunk = *chunk, layout = layout_](Batch& own) { decode(own, chunk, layout); };
+    return true;
+  }
+
+  Place place() const override { return chunks_.place(); }
+
+ private:
+  ChunkReader chunks_;
+  DelimitedOptions options_;
+  std::shared_ptr<const DelimitedLayout> layout_;
+  RowCutter cutter_{options_.dialect};
+};
+
+}  // namespace
+
+std::unique_ptr<RecordReader> read_delimited(Input input, DelimitedOptions options) {
+  return std::make_unique<DelimitedReader>(std::move(input), std::move(options));
+}
+
+}  // namespace weir::formats

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include "formats/record_reader.hpp"
+
+namespace weir::formats {
+
+/// Reads a Parquet file some megabytes at a time, decoding its columns on all cores.
+class ColumnReader {
+ public:
+  /// `bytes` can seek.
+  static Result<std::unique_ptr<ColumnReader>> open(std::shared_ptr<ByteStream> bytes);
+
+  virtual ~ColumnReader() = default;
+  /// Null at the end.
+  virtual Result<std::shared_ptr<arrow::RecordBatch>> next() = 0;
+};
+
+Result<std::unique_ptr<RecordReader>> read_parquet_rows(Input input);
+
+}  // namespace weir::formats

@@ -1,0 +1,51 @@
+from tests.conformance.adapter import Adapter, Can, parse_exactly
+from tests.conformance.records import as_lines
+from tests.servers.s3 import SECRET
+
+
+def parse(data):
+    return [parse_exactly(line) for line in data.splitlines()]
+
+
+class File(Adapter):
+    can = Can.READ | Can.LOOK_UP
+
+    def __init__(self, request):
+        self.path = request.getfixturevalue("tmp_path") / "store.jsonl"
+
+    def source(self):
+        return {"url": str(self.path)}
+
+    sink = source
+
+    def lookup(self):
+        return self.source() | {"index": ".id"}
+
+    def stored(self):
+        return parse(self.path.read_bytes())
+
+    def seed(self, records):
+        self.path.write_text(as_lines(records))
+
+
+class S3(Adapter):
+    can = Can.READ | Can.BE_CUT_OFF | Can.LOG_IN | Can.RESUME
+    password = SECRET
+
+    def __init__(self, request):
+        self.server = request.getfixturevalue("s3")
+        self.port = self.server.port
+        self.prefix = self.server.prefix()
+        self.seed([])  # a prefix exists only while it has an object
+
+    def source(self):
+        return self.server.endpoint(self.prefix, self.port, self.password)
+
+    def sink(self):
+        return self.source() | {"roll_size": 1}  # so that each write is stored at once
+
+    def stored(self):
+        return parse(b"".join(map(self.server.get, self.server.keys(self.prefix))))
+
+    def seed(self, records):
+        self.server.put(self.prefix + "seed.jsonl", as_lines(records).encode())
