@@ -142,6 +142,7 @@ class Client::Connection : public std::enable_shared_from_this<Connection> {
 Client::Client(ClientSettings settings)
     : settings_(std::move(settings)), loop_(tick_period, [this] { fail_overdue(); }) {
   std::vector<Field> fields;
+  fields.reserve(settings_.fields.size() + 2);
   for (const auto& [name, value] : settings_.fields) fields.push_back({name, value});
   const std::string host = host_field(settings_);
   if (!find(fields, "host")) fields.insert(fields.begin(), {"Host", host});

@@ -225,7 +225,7 @@ class HttpListener final : public Source, private http::Service {
   int64_t position_ = 0;
   std::latch detached_{1};
   std::shared_ptr<Gate> gate_ = std::make_shared<Gate>();
-  http::Server& server_;                        // still good while `owned_server_` is being destroyed
+  http::Server& server_;  // still good while `owned_server_` is being destroyed
   std::unique_ptr<http::Server> owned_server_;
 };
 
