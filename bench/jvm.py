@@ -13,7 +13,7 @@ from bench.measure import Sample, watch_process
 def warm_jvm(
     bench: Bench, job: str, jars: str | Path, arguments: Sequence[object], options: Sequence[str] = ()
 ) -> Iterator[Callable[[str], Sample]]:
-    """Starts the class `job` of this folder, which answers each line with the milliseconds that its run took."""
+    """Starts the class `job` of this folder. It answers each line with the milliseconds that its run took."""
     classes, sources = bench.path("classes"), Path(__file__).parent
     compiler = ["javac", "-proc:none", "-nowarn", "-cp", jars, "-sourcepath", sources, "-d", classes]
     subprocess.run([*compiler, sources / f"{job}.java"], check=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 
-# The pinned JDK has a list of authorities of its own, which lacks any that a company has added to the system's.
+# The pinned JDK's own list of authorities lacks any that a company has added to the system's.
 SYSTEM_TRUST_STORES = [Path("/etc/ssl/certs/java/cacerts"), Path("/etc/pki/java/cacerts")]
 
 
