@@ -4,6 +4,7 @@ import zlib
 
 import pytest
 
+from tests.support.examples import example
 from tests.support.program import write_lines
 from tests.support.waiting import free_port, wait_until
 
@@ -159,3 +160,12 @@ def test_term_does_not_wait_for_a_frozen_broker_past_the_deadline(weir, kafka):
     with kafka.frozen():
         assert running.stop(timeout=8) == 1
     assert kafka.committed(group, source).get(0, 0) <= kafka.count(target) < 1000
+
+
+def test_the_example(weir, kafka):
+    products, summaries = kafka.topic(name="products"), kafka.topic(name="summaries")
+    lamp = {"id": "p1", "name": "Lamp", "stock": 2, "variants": [{"price": 30}, {"price": 25}]}
+    kafka.produce(products, map(json.dumps, [lamp | {"stock": 0}, lamp]))
+    weir.start("run", *example(weir, "kafka"), env={"KAFKA": kafka.address})
+    [message] = wait_until(lambda: kafka.read(summaries), "the summary")
+    assert (message.key(), json.loads(message.value())) == (b"p1", {"id": "p1", "name": "Lamp", "price": 25})
