@@ -17,7 +17,7 @@ AS_TEXT = COLUMNS.replace("BIGINT", "VARCHAR")
 NAMES = ["id", "ts", "type", "country", "page"]
 LINES = "columns = {line: 'VARCHAR'}, header = false, auto_detect = false, delim = '\t', quote = ''"
 PAIRS = ", ".join(
-    f"split_part(split_part(line, '|', {i + 1}), '=', 2) {name}" for i, name in enumerate(NAMES)
+    f"split_part(split_part(line, '|', {i + 1}), '=', 2) AS {name}" for i, name in enumerate(NAMES)
 )
 JOINED = " || '|' || ".join(f"'{name}=' || {name}" for name in NAMES)
 PLAIN = "FORMAT csv, HEADER false, QUOTE ''"
