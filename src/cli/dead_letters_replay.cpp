@@ -99,8 +99,8 @@ class ReplayCommand final : public Command {
           "--from is read once for each step and sink, so it must end, and cannot be standard input");
     }
     const Definition& original = *given_.front();
-    for (const std::string& component :
-         query_.component.empty() ? components_of(original) : std::vector{query_.component}) {
+    if (!query_.component.empty()) return add_pass(original, query_.component, letters.spec);
+    for (const std::string& component : components_of(original)) {
       WEIR_TRY(add_pass(original, component, letters.spec));
     }
     return {};

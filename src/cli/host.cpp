@@ -39,6 +39,12 @@ Result<std::unique_ptr<Host>> Host::make(const HostArguments& arguments) {
   return std::make_unique<Host>(WEIR_TRY(state::Store::open(arguments.state)), arguments.threads, *timeout);
 }
 
+void Host::join(state::ProcessInfo info) {
+  lease = std::make_unique<state::ProcessLease>(*store, std::move(info), metrics);
+  runs = std::make_unique<state::RunWatcher>(*store, *lease);
+  services.runs = runs.get();
+}
+
 Host::Host(std::unique_ptr<state::Store> opened, size_t threads, Duration timeout)
     : drain_timeout(timeout),
       store(std::move(opened)),

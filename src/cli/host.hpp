@@ -7,7 +7,7 @@
 #include "cli/command.hpp"
 #include "cli/signals.hpp"
 #include "pipeline/services.hpp"
-#include "state/store.hpp"
+#include "state/run_watcher.hpp"
 
 namespace weir::cli {
 
@@ -37,10 +37,15 @@ struct Host {
   static Result<std::unique_ptr<Host>> make(const HostArguments& arguments);
   Host(std::unique_ptr<state::Store> opened, size_t threads, Duration timeout);
 
+  /// Takes a lease in the store and starts to follow its test runs. Call `runs->begin()` when ready for them.
+  void join(state::ProcessInfo info);
+
   Duration drain_timeout;
   Signals signals;
   std::unique_ptr<state::Store> store;
   metrics::Registry metrics;
+  std::unique_ptr<state::ProcessLease> lease;
+  std::unique_ptr<state::RunWatcher> runs;
   pipeline::Workers workers;
   pipeline::Services services;
 };

@@ -2,7 +2,6 @@
 #include "cli/run_report.hpp"
 #include "cli/supervisor.hpp"
 #include "server/probes.hpp"
-#include "state/lease.hpp"
 
 namespace weir::cli {
 namespace {
@@ -30,7 +29,7 @@ class RunCommand final : public Command {
     }
     state::ProcessInfo info{.command = "run"};
     for (const auto& definition : definitions) info.pipelines.push_back(definition->name);
-    const state::ProcessLease lease(*host->store, std::move(info), host->metrics);
+    host->join(std::move(info));
 
     const pipeline::Workflow& workflow = supervisor.run(definitions);
     return report_run(workflow, host->metrics.snapshot(), Clock::system().now() - started, host_.json);

@@ -4,6 +4,7 @@
 
 #include "cli/command.hpp"
 #include "cli/progress.hpp"
+#include "state/run_watcher.hpp"
 
 namespace weir::cli {
 
@@ -13,6 +14,7 @@ const pipeline::Workflow& Supervisor::run(pipeline::Definitions definitions) {
   open(definitions);
   while (true) {
     workflow_->start([this] { signals_.wake(); });
+    if (services_.runs != nullptr) services_.runs->begin();
     std::optional<pipeline::Definitions> next = watch();
     if (!next) return *workflow_;
     if (open(*next)) {

@@ -4,9 +4,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "config/expression.hpp"
 #include "config/options.hpp"
+#include "config/twin.hpp"
 #include "config/url.hpp"
 #include "record/context.hpp"
 #include "record/lookup.hpp"
@@ -29,7 +31,15 @@ class EndpointSpec {
   /// data, because `weir check` calls it too.
   virtual Status prepare() { return {}; }
 
+  /// Whether `address` (see `SinkSpec::address`) is what this endpoint reads or writes in production.
+  virtual bool is_at(std::string_view address) const { return address == url.shown; }
+
+  /// What stands in for this endpoint in a test lane: one twin, one for each of several topics, or none.
+  virtual std::vector<std::unique_ptr<Twin>> twins(const Lane& /*lane*/) const { return {}; }
+
   Url url;
+  /// The `twin` option, which a connector that has twins declares. Empty unless the user gave it.
+  std::string named_twin;
 };
 
 class SourceSpec : public EndpointSpec {
@@ -51,6 +61,12 @@ class SourceSpec : public EndpointSpec {
 
   /// Must not wait for a store: connect in `run`. A missing file or a port in use is an error here.
   virtual Result<std::unique_ptr<Source>> open(const Context& context) const = 0;
+
+  /// Follows, without end, what is written to the twin of `context.lane` during its run. Null if there is
+  /// none.
+  virtual Result<std::unique_ptr<Source>> open_twin(const Context& /*context*/) const { return nullptr; }
+
+  bool is_at(std::string_view address) const final { return reads(address); }
 };
 
 /// Every sink takes these. A connector sets its own defaults in its constructor.
@@ -66,6 +82,8 @@ class SinkSpec : public EndpointSpec {
  public:
   /// What it writes to, spelled one way: a canonical path, or a URL without credentials.
   virtual std::string address() const { return url.shown; }
+
+  bool is_at(std::string_view other) const override { return other == address(); }
 
   /// Opens a connection to production's address. Called once for each write in flight.
   virtual Result<std::unique_ptr<Sink>> open(const Context& context) const = 0;
@@ -89,6 +107,9 @@ class LookupSpec : public EndpointSpec {
   /// Called once for each request in flight. Must not wait for a store: connect in `fetch`.
   virtual Result<std::unique_ptr<Lookup>> open(const Context& context) const = 0;
 
+  /// The same for the twin of `context.lane`. Null if there is none.
+  virtual Result<std::unique_ptr<Lookup>> open_twin(const Context& /*context*/) const { return nullptr; }
+
   // A connector sets its own defaults in its constructor.
   size_t batch_size = 1000;  ///< The most keys in one `fetch`.
   size_t in_flight = 2;
@@ -106,6 +127,9 @@ class StepSpec {
 
   /// Called with the options read; `node` is for errors. It may add to what later steps see.
   virtual Status prepare(const Node& /*node*/, Scope& /*scope*/) { return {}; }
+
+  /// The endpoints that it uses, whose twins a test lane needs.
+  virtual std::vector<const EndpointSpec*> endpoints() const { return {}; }
 
   /// Called once for each lane.
   virtual Result<Step> open(const Context& context) const = 0;

@@ -35,6 +35,12 @@ uint64_t total(const Snapshot& snapshot, std::string_view name, const Labels& la
   return sum;
 }
 
+void Registry::forget(const Labels& labels) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(entries_,
+                [&](const auto& entry) { return std::ranges::includes(entry.first.second, labels); });
+}
+
 Snapshot Registry::snapshot() const {
   const std::scoped_lock lock(mutex_);
   Snapshot samples;

@@ -58,10 +58,13 @@ void merge(Snapshot& into, const Snapshot& other);
 /// The sum of the counters of this name that have all of `labels`.
 uint64_t total(const Snapshot& snapshot, std::string_view name, const Labels& labels);
 
-/// All of a process's metrics. They live as long as it does.
+/// All of a process's metrics. They live as long as it does, unless they are forgotten.
 class Registry {
  public:
   Snapshot snapshot() const;
+
+  /// Destroys the metrics that have all of `labels`. Nothing may still refer to them.
+  void forget(const Labels& labels);
 
  private:
   friend class Scope;

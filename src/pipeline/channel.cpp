@@ -45,7 +45,7 @@ class Channel {
     while (changed_.wait(lock, cancel, [&] { return inlet_ != nullptr || reader_ended_; }) &&
            !cancel.stop_requested()) {
       if (reader_ended_) return fatal("the pipeline that reads {} has stopped", name_);
-      if (inlet_->wait_for_room(Duration::zero())) {
+      if (inlet_->has_room_for(batch.lane)) {
         inlet_->push(std::move(batch));
         return {};
       }
@@ -149,8 +149,11 @@ struct ChannelSinkSpec final : config::SinkSpec {
   }
   Result<std::unique_ptr<Sink>> open(const Context& context) const override {
     if (channel == nullptr) return not_connected(url);
-    return std::make_unique<ChannelSink>(channel, this, context.publishing);
+    return std::make_unique<ChannelSink>(channel, context.lane.is_production() ? this : nullptr,
+                                         context.publishing);
   }
+  // Batches keep their lane through a channel, whose life follows production's writers alone.
+  Result<std::unique_ptr<Sink>> open_twin(const Context& context) const override { return open(context); }
 
   mutable std::shared_ptr<Channel> channel;
 };

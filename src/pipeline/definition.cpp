@@ -57,6 +57,13 @@ std::vector<const config::SinkSpec*> Definition::outputs() const {
   return all;
 }
 
+std::vector<const config::EndpointSpec*> Definition::endpoints() const {
+  std::vector<const config::EndpointSpec*> all{source.spec.get()};
+  for (const config::StepEntry& step : steps) all.append_range(step.spec->endpoints());
+  all.append_range(outputs());
+  return all;
+}
+
 void Definition::declare(config::Options& options) {
   options.add(
       "name", name,

@@ -38,6 +38,9 @@ struct Definition {
   /// The sinks, and that of the dead letters.
   std::vector<const config::SinkSpec*> outputs() const;
 
+  /// The source, the endpoints that steps use, and the outputs.
+  std::vector<const config::EndpointSpec*> endpoints() const;
+
   /// Names the steps and sinks that have no name, and checks the parts against each other.
   Status complete(const config::Node& where);
 };

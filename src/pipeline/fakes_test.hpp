@@ -1,11 +1,15 @@
 #pragma once
 
+#include <gtest/gtest.h>
+#include <unistd.h>
+
 #include <condition_variable>
 #include <mutex>
 
 #include "pipeline/dead_letter.hpp"
 #include "pipeline/letter_sink.hpp"
 #include "pipeline/pipeline.hpp"
+#include "state/run_watcher.hpp"
 
 // Components whose behaviour a test scripts. Every body is an integer.
 
@@ -184,6 +188,23 @@ struct Rig {
     return Ack(
         [this](const Outcome& outcome) { outcomes.change([&](auto& all) { all.push_back(outcome); }); });
   }
+  /// Gives the pipeline a test lane, and a new store in which `run` is open.
+  void open_run(const std::string& run) {
+    const std::string file = testing::TempDir() + state::new_run_id("weir-test") + std::to_string(getpid());
+    store = state::Store::open(file).value();
+    ASSERT_TRUE(state::open_run(*store, run, "external", std::chrono::minutes(5)));
+    lease = std::make_unique<state::ProcessLease>(*store, state::ProcessInfo{"run"}, metrics);
+    runs = std::make_unique<state::RunWatcher>(*store, *lease);
+    services.runs = runs.get();
+    definition.test_lane = true;
+  }
+  /// For a source's script.
+  void await_lane(Inlet& inlet, const std::string& run) const {
+    ASSERT_TRUE(runs->join(run));
+    while (state::await_ready(*store, run).value().empty() || !inlet.admits(Lane::test(run), 0)) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+  }
   Pipeline& start() {
     pipeline = Pipeline::open(std::make_shared<Definition>(definition), services).value();
     pipeline->start();
@@ -213,6 +234,9 @@ struct Rig {
         }
         return Status();
       })};
+  std::unique_ptr<state::Store> store;
+  std::unique_ptr<state::ProcessLease> lease;
+  std::unique_ptr<state::RunWatcher> runs;
   std::unique_ptr<Pipeline> pipeline;
 };
 

@@ -25,10 +25,11 @@ LaneRunner::LaneRunner(const Definition& pipeline, const Services& services, Lan
       services_(services),
       lane_(std::move(lane)),
       on_failure_(std::move(on_failure)),
-      clock_runs_(is_live(*pipeline.source.spec)),
+      clock_runs_(!lane_.is_production() || is_live(*pipeline.source.spec)),
       contexts_(services, pipeline.name, lane_, publishing),
       received_(records_counter(contexts_.metrics_of(source_name), outcome::received)),
       bytes_(contexts_.metrics_of(source_name).counter(bytes_metric)),
+      ages_(lane_, contexts_.metrics_of(source_name), services.clock),
       tasks_(services.workers),
       budget_(pipeline.buffer.bytes, read_ahead_bytes_per_worker * services.workers.size(),
               sinks_account() + 1,
@@ -40,9 +41,18 @@ LaneRunner::LaneRunner(const Definition& pipeline, const Services& services, Lan
       router_(pipeline, contexts_) {}
 
 LaneRunner::~LaneRunner() {
-  halt_.request_stop();
-  tasks_.close();
+  stop();
   for (StepRunner& step : steps_) step.close();
+}
+
+void LaneRunner::halt() {
+  halt_.request_stop();
+  router_.cancel();
+}
+
+void LaneRunner::stop() {
+  halt();
+  tasks_.close();
   router_.stop();
   rejections_.stop();
 }
@@ -69,9 +79,8 @@ void LaneRunner::revoke(std::string_view origin) {
   signal(stages_.front(), Work::Kind::revoke, std::string(origin));
 }
 
-Status LaneRunner::finish(bool complete, const std::stop_token& cancel) {
+Status LaneRunner::finish(bool complete) {
   const std::stop_token halted = halt_.get_token();
-  const std::stop_callback on_cancel(cancel, [&] { halt_.request_stop(); });
   signal(stages_.front(), Work::Kind::flush);
   std::unique_lock lock(mutex_);
   const bool flushed = flushed_changed_.wait(lock, halted, [&] { return flushed_; });
@@ -172,6 +181,7 @@ void LaneRunner::decode(Batch& batch) {
   for (Refusal& refusal : batch.refusals) refusal.component = source_name;
   received_.add(batch.rows.size() + batch.refusals.size());
   bytes_.add(batch.input().size());
+  ages_.record(batch.rows);
 }
 
 void LaneRunner::advance(Stage& stage, Place work) {

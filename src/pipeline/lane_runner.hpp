@@ -37,7 +37,12 @@ class LaneRunner {
 
   /// After the last `push`: flushes the steps, waits until everything is written, and commits. Units that
   /// stand for the whole output are committed only if the input was `complete`.
-  Status finish(bool complete, const std::stop_token& cancel);
+  Status finish(bool complete);
+
+  /// From any thread: takes no further step and breaks off the writes under way, without waiting for either.
+  void halt();
+  /// Halts, and waits until nothing runs any more.
+  void stop();
 
   bool failed() const { return halt_.stop_requested(); }
 
@@ -99,6 +104,8 @@ class LaneRunner {
   Contexts contexts_;
   metrics::Counter& received_;
   metrics::Counter& bytes_;
+
+  const Ages ages_;
 
   std::stop_source halt_;
   std::atomic<size_t> parked_ = 0;

@@ -83,7 +83,7 @@ void Outlet::encode_for(SinkWriter& writer, std::span<const Row> rows, Batch& ba
     auto parcel = std::make_unique<Parcel>();
     writer.sink().encode(some, batch, *parcel);
     if (has_single_rows(*parcel)) slice = rows.size();
-    if (!parcel->messages.empty()) out.push_back({&writer, std::move(parcel)});
+    if (!parcel->messages.empty()) out.push_back({&writer, std::move(parcel), writer.ages().times_of(some)});
   }
   for (Refusal& refusal : std::span(batch.refusals).subspan(earlier_refusals))
     refusal.component = endpoint_.name;
@@ -98,16 +98,21 @@ bool Outlet::commit(bool complete, const std::stop_token& cancel) {
   return std::ranges::all_of(writers_, [&](const auto& writer) { return writer->commit(complete, cancel); });
 }
 
+void Outlet::cancel() {
+  for (const auto& writer : writers_) writer->cancel();
+}
+
 void Outlet::stop() {
   for (const auto& writer : writers_) writer->stop();
 }
 
 void send(std::vector<Addressed> parcels, const std::shared_ptr<const void>& rows, const Ack& ack,
           const Receipt& receipt, Budget& budget, size_t account) {
-  for (auto& [writer, parcel] : parcels) {
+  for (auto& [writer, parcel, sent] : parcels) {
     Budget::Lease lease(budget, account, size_of(*parcel));
     auto owner = has_single_rows(*parcel) ? rows : nullptr;
-    writer->push({std::move(parcel), std::move(lease), std::move(owner), ack.share(), receipt});
+    writer->push(
+        {std::move(parcel), std::move(lease), std::move(owner), ack.share(), receipt, std::move(sent)});
   }
 }
 

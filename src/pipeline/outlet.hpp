@@ -14,6 +14,7 @@ namespace weir::pipeline {
 struct Addressed {
   SinkWriter* writer;
   std::unique_ptr<Parcel> parcel;
+  SendTimes sent;
 };
 
 /// One sink in one lane: its connections, and the sharing out of rows among them. It is opened at the lane's
@@ -32,6 +33,7 @@ class Outlet {
   /// See `SinkWriter`.
   bool wait_until_written(const std::stop_token& cancel);
   bool commit(bool complete, const std::stop_token& cancel);
+  void cancel();
   void stop();
 
  private:

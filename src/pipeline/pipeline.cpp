@@ -1,34 +1,37 @@
 #include "pipeline/pipeline.hpp"
 
+#include <map>
+
 #include "base/backoff.hpp"
+#include "pipeline/test_lanes.hpp"
 #include "record/pass_on.hpp"
 
 namespace weir::pipeline {
-namespace {
 
-Publishing publishing_of(const Definition& definition) {
-  return definition.publishing.value_or(definition.source.spec->bounded() ? Publishing::at_end
-                                                                          : Publishing::as_it_goes);
-}
-
-}  // namespace
-
-Pipeline::Pipeline(std::shared_ptr<const Definition> definition, const Services& services)
+Pipeline::Pipeline(std::shared_ptr<const Definition> definition, const Services& services, const Lane& lane)
     : definition_(std::move(definition)),
       services_(services),
-      publishing_(publishing_of(*definition_)),
-      contexts_(services, definition_->name, Lane::production(), publishing_),
+      lane_(lane),
+      publishing_(
+          definition_->publishing.value_or(is_finite() ? Publishing::at_end : Publishing::as_it_goes)),
+      contexts_(services, definition_->name, lane, publishing_),
       source_context_(contexts_.add(source_name)),
       errors_(source_context_),
       lag_(source_context_.metrics.gauge(lag_metric)),
-      production_(std::make_unique<LaneRunner>(*definition_, services, Lane::production(), publishing_,
-                                               [this](const Error&) { drain(); })) {}
+      runner_(std::make_unique<LaneRunner>(*definition_, services, lane, publishing_,
+                                           [this](const Error&) { drain(); })) {}
 
 Result<std::unique_ptr<Pipeline>> Pipeline::open(std::shared_ptr<const Definition> definition,
-                                                 const Services& services) {
-  auto pipeline = std::make_unique<Pipeline>(std::move(definition), services);
-  pipeline->source_ = WEIR_TRY(pipeline->definition_->source.spec->open(pipeline->source_context_));
-  WEIR_TRY(pipeline->production_->open());
+                                                 const Services& services, const Lane& lane) {
+  auto pipeline = std::make_unique<Pipeline>(std::move(definition), services, lane);
+  const config::SourceSpec& source = *pipeline->definition_->source.spec;
+  const Context& context = pipeline->source_context_;
+  pipeline->source_ = WEIR_TRY(lane.is_production() ? source.open(context) : source.open_twin(context));
+  WEIR_TRY(pipeline->runner_->open());
+  if (lane.is_production()) {
+    services.production->add(pipeline->definition_);
+    pipeline->test_lanes_ = std::make_unique<TestLanes>(pipeline->definition_, services, context.metrics);
+  }
   return pipeline;
 }
 
@@ -37,9 +40,12 @@ Pipeline::~Pipeline() { abandon(); }
 void Pipeline::abandon() {
   stop_reading_.request_stop();
   abandon_.request_stop();
+  const std::scoped_lock lock(mutex_);
+  if (runner_ != nullptr) runner_->halt();
 }
 
 void Pipeline::start(std::function<void()> on_end) {
+  if (test_lanes_ != nullptr) test_lanes_->start();
   thread_ = std::jthread([this, on_end = std::move(on_end)] {
     pthread_setname_np(pthread_self(), "weir-source");
     result_ = run();
@@ -53,28 +59,35 @@ Status Pipeline::wait() {
   return result_;
 }
 
+void Pipeline::wait_until_quiet(Duration timeout) {
+  std::unique_lock lock(mutex_);
+  quiet_changed_.wait_for(lock, timeout, [&] { return quiet_; });
+}
+
 Status Pipeline::run() {
   const Status input = read();
-  const bool cut_short = stop_reading_.stop_requested() && definition_->source.spec->bounded();
-  const bool complete = input && !cut_short;
+  const bool cut_short = stop_reading_.stop_requested() && is_finite();
   const std::stop_token cancel = abandon_.get_token();
+  std::unique_lock lock(mutex_);
+  taking_offers_ = false;
+  lock.unlock();
 
-  const Status output = production_->finish(complete, cancel);
-  production_.reset();
-  for (auto& [lane, runner] : test_lanes_) {
-    // A twin that is down must not keep production's positions from being committed.
-    std::stop_source patience;
-    const std::jthread timer([&](const std::stop_token& done) {
-      if (sleep_for(std::chrono::seconds(2), done)) patience.request_stop();
-    });
-    if (runner != nullptr) static_cast<void>(runner->finish(complete, patience.get_token()));
-    runner.reset();
-  }
+  const Status output = runner_->finish(input && !cut_short);
+  test_lanes_.reset();
+  lock.lock();
+  std::unique_ptr<LaneRunner> runner = std::move(runner_);
+  lock.unlock();
+  runner->stop();
+  lock.lock();
+  quiet_ = true;
+  quiet_changed_.notify_all();
+  lock.unlock();
+  runner.reset();
   {
-    std::unique_lock lock(open_acks_->mutex);
-    open_acks_->none.wait(lock, cancel, [&] { return open_acks_->count == 0; });
+    std::unique_lock acks(open_acks_->mutex);
+    open_acks_->none.wait(acks, cancel, [&] { return open_acks_->count == 0; });
   }
-  const Status closed = source_->close(cancel);
+  const Status closed = source_ == nullptr ? Status() : source_->close(cancel);
   source_.reset();
 
   WEIR_TRY(output);
@@ -85,6 +98,12 @@ Status Pipeline::run() {
 
 Status Pipeline::read() {
   const std::stop_token stop = stop_reading_.get_token();
+  if (source_ == nullptr) {
+    ready();
+    while (sleep_for(std::chrono::hours(1), stop)) {
+    }
+    return {};
+  }
   for (Backoff backoff;;) {
     const Instant started = services_.clock.now();
     Status status;
@@ -103,12 +122,12 @@ Status Pipeline::read() {
 }
 
 void Pipeline::ready() {
-  if (ready_.exchange(true) || definition_->name.empty() || definition_->source.spec->bounded()) return;
+  if (ready_.exchange(true) || definition_->name.empty() || is_finite() || !lane_.is_production()) return;
   log::info("{}: ready, reading {}", definition_->name, definition_->source.spec->url.shown);
 }
 
 bool Pipeline::wait_for_room(Duration timeout) {
-  return production_->wait_for_room(timeout, stop_reading_.get_token());
+  return runner_->wait_for_room(timeout, stop_reading_.get_token());
 }
 
 void Pipeline::set_progress(uint64_t done, uint64_t total) {
@@ -120,14 +139,35 @@ std::optional<double> Pipeline::progress() const {
   return share < 0 ? std::nullopt : std::optional(share);
 }
 
+bool Pipeline::admits(const Lane& lane, size_t records) {
+  return lane == lane_ || (test_lanes_ != nullptr && test_lanes_->admits(lane, records));
+}
+
+bool Pipeline::has_room_for(const Lane& lane) {
+  if (lane == lane_ || test_lanes_ == nullptr) return wait_for_room(Duration::zero());
+  return !test_lanes_->is_full(lane);
+}
+
 void Pipeline::push(Batch batch) {
-  if (!batch.lane.is_production()) {
-    push_test_batch(std::move(batch));
+  if (test_lanes_ != nullptr && !batch.lane.is_production()) {
+    test_lanes_->push(std::move(batch));
     return;
   }
-  split_off_test_records(batch);
+  split_off_other_lanes(batch);
   count_ack(batch.ack);
-  production_->push(std::move(batch));
+  runner_->push(std::move(batch));
+}
+
+bool Pipeline::is_full() {
+  const std::scoped_lock lock(mutex_);
+  return taking_offers_ && !runner_->wait_for_room(Duration::zero(), {});
+}
+
+bool Pipeline::offer(Batch batch) {
+  const std::scoped_lock lock(mutex_);
+  if (!taking_offers_ || !runner_->wait_for_room(Duration::zero(), {})) return false;
+  runner_->push(std::move(batch));
+  return true;
 }
 
 void Pipeline::count_ack(Ack& ack) {
@@ -144,68 +184,21 @@ void Pipeline::count_ack(Ack& ack) {
   });
 }
 
-void Pipeline::split_off_test_records(Batch& batch) {
-  std::map<Lane, std::vector<Row>> by_lane;
+// Runs can share a twin, so a test lane passes over the records of the others. One with no header is its own.
+void Pipeline::split_off_other_lanes(Batch& batch) {
+  std::map<std::string_view, std::vector<Row>> by_run;
   std::erase_if(batch.rows, [&](const Row& row) {
-    if (row.envelope->headers.empty()) [[likely]]
+    const std::optional<std::string_view> run = test_run_of(*row.envelope);
+    if (!run || (!lane_.is_production() && *run == lane_.run())) [[likely]]
       return false;
-    Lane lane = Lane::of(*row.envelope);
-    if (lane.is_production()) return false;
-    by_lane[std::move(lane)].push_back(row);
+    if (test_lanes_ != nullptr) by_run[*run].push_back(row);
     return true;
   });
-  for (auto& [lane, rows] : by_lane) {
+  for (auto& [run, rows] : by_run) {
     Batch part = batch.split(std::move(rows));
-    part.lane = lane;
+    part.lane = Lane::test(std::string(run));
     part.keep_alive(nullptr, batch.bytes());  // it pins the whole of the batch
-    push_test_batch(std::move(part));
-  }
-}
-
-void Pipeline::push_test_batch(Batch batch) {
-  LaneRunner* runner = test_lane_for(batch.lane, batch.rows.size());
-  if (runner == nullptr) return;
-  if (runner->wait_for_room(Duration::zero(), {})) {
-    runner->push(std::move(batch));
-  } else {
-    discard(batch.rows.size(), batch.lane, "its lane is full");
-  }
-}
-
-LaneRunner* Pipeline::test_lane_for(const Lane& lane, size_t records) {
-  if (!services_.is_run_open || !services_.is_run_open(lane.run())) {
-    discard(records, lane, fmt::format("it is not open in {}", services_.store_name));
-    return nullptr;
-  }
-  if (!definition_->test_lane) {
-    discard(records, lane, "the pipeline does not have test_lane: true");
-    return nullptr;
-  }
-  const std::scoped_lock lock(test_lanes_mutex_);
-  const auto [place, added] = test_lanes_.try_emplace(lane);
-  std::unique_ptr<LaneRunner>& runner = place->second;
-  if (added) {
-    const auto stopped = [this, lane](const Error& error) {
-      log::warning("{}: test run {}: {}", definition_->name, lane.run(), error.message);
-    };
-    runner = std::make_unique<LaneRunner>(*definition_, services_, lane, publishing_, stopped);
-    if (const Status opened = runner->open(); !opened) {
-      stopped(opened.error());
-      runner.reset();
-    }
-  }
-  if (runner != nullptr && !runner->failed()) return runner.get();
-  discard(records, lane, "its lane has stopped");
-  return nullptr;
-}
-
-void Pipeline::discard(size_t records, const Lane& lane, std::string_view why) {
-  // Without the run as a label: senders choose those, and there would be no end to them.
-  records_counter(source_context_.metrics.with("lane", std::string(lane.kind())), outcome::discarded)
-      .add(records);
-  if (discard_throttle_.allows()) {
-    log::warning("{}: discarding records of test run \"{}\", because {}", definition_->name,
-                 abbreviate(lane.run(), 80), why);
+    test_lanes_->push(std::move(part));
   }
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <map>
 #include <memory>
 #include <thread>
 
@@ -9,14 +8,18 @@
 
 namespace weir::pipeline {
 
-/// One running pipeline: its source, on a thread of its own, and a `LaneRunner` for each lane. Destroying it
-/// abandons the run.
+class TestLanes;
+
+/// One pipeline running in one lane: its source, on a thread of its own, and a `LaneRunner`. In production it
+/// also has test lanes, to which it hands the test records that reach it. Destroying it abandons the run.
 class Pipeline final : private Inlet {
  public:
-  /// Opens the source, steps and sinks. No record moves before `start`.
+  /// Opens the source, steps and sinks; for a test lane, their twins, which must have been prepared. No
+  /// record moves before `start`.
   static Result<std::unique_ptr<Pipeline>> open(std::shared_ptr<const Definition> definition,
-                                                const Services& services);
-  Pipeline(std::shared_ptr<const Definition> definition, const Services& services);
+                                                const Services& services,
+                                                const Lane& lane = Lane::production());
+  Pipeline(std::shared_ptr<const Definition> definition, const Services& services, const Lane& lane);
   ~Pipeline();
 
   /// `on_end` is called on the pipeline's thread when `ended` has become true.
@@ -27,9 +30,15 @@ class Pipeline final : private Inlet {
   /// Gives up on what is in flight, too.
   void abandon();
 
+  /// A batch from elsewhere than the source. False, and the batch is dropped, if there is no room for it.
+  bool offer(Batch batch);
+  bool is_full();
+
   bool is_ready() const { return ready_ && !stop_reading_.stop_requested() && !ended_; }
   bool ended() const { return ended_; }
-  bool finished_its_input() const { return ended_ && result_ && definition_->source.spec->bounded(); }
+  bool finished_its_input() const { return ended_ && result_ && is_finite(); }
+  /// Waits until the sinks are closed, after which nothing more is written, or for `timeout`.
+  void wait_until_quiet(Duration timeout);
   /// Waits for the end.
   Status wait();
 
@@ -39,31 +48,31 @@ class Pipeline final : private Inlet {
 
  private:
   void ready() override;
-  bool is_running() const override { return !production_->failed() && !abandon_.stop_requested(); }
+  bool is_running() const override { return !runner_->failed(); }
   bool wait_for_room(Duration timeout) override;
   void push(Batch batch) override;
-  bool admits(const Lane& lane, size_t records) override { return test_lane_for(lane, records) != nullptr; }
-  void revoke(std::string_view origin) override { production_->revoke(origin); }
+  bool admits(const Lane& lane, size_t records) override;
+  bool has_room_for(const Lane& lane) override;
+  void revoke(std::string_view origin) override { runner_->revoke(origin); }
   void report(const Error& error) override { errors_.report(error); }
   void set_progress(uint64_t done, uint64_t total) override;
   void set_lag(int64_t records) override { lag_.set(records); }
 
+  // A twin that is read as a source has no end.
+  bool is_finite() const { return lane_.is_production() && definition_->source.spec->bounded(); }
   Status run();
   Status read();
-  void split_off_test_records(Batch& batch);
-  void push_test_batch(Batch batch);
-  LaneRunner* test_lane_for(const Lane& lane, size_t records);
-  void discard(size_t records, const Lane& lane, std::string_view why);
+  void split_off_other_lanes(Batch& batch);
   void count_ack(Ack& ack);
 
   const std::shared_ptr<const Definition> definition_;
   const Services& services_;
+  const Lane lane_;
   const Publishing publishing_;
   Contexts contexts_;
   const Context& source_context_;
   ErrorLog errors_;
   metrics::Gauge& lag_;
-  log::Throttle discard_throttle_;
 
   std::stop_source stop_reading_;
   std::stop_source abandon_;
@@ -72,7 +81,7 @@ class Pipeline final : private Inlet {
   std::atomic<double> progress_ = -1;
   Status result_;
 
-  // Acknowledgements can outlive the lanes, in another pipeline at the far end of a channel.
+  // Acknowledgements can outlive the runner, in another pipeline at the far end of a channel.
   struct OpenAcks {
     std::mutex mutex;
     std::condition_variable_any none;
@@ -80,10 +89,13 @@ class Pipeline final : private Inlet {
   };
   const std::shared_ptr<OpenAcks> open_acks_ = std::make_shared<OpenAcks>();
 
-  std::unique_ptr<Source> source_;
-  std::unique_ptr<LaneRunner> production_;
-  std::mutex test_lanes_mutex_;
-  std::map<Lane, std::unique_ptr<LaneRunner>> test_lanes_;  // null if it could not be opened
+  std::unique_ptr<Source> source_;  // null in a test lane if the source has no twin
+  std::mutex mutex_;                // for other threads' use of `runner_`, and the next two
+  std::condition_variable quiet_changed_;
+  bool taking_offers_ = true;
+  bool quiet_ = false;
+  std::unique_ptr<LaneRunner> runner_;
+  std::unique_ptr<TestLanes> test_lanes_;  // null in a test lane
   std::jthread thread_;
 };
 

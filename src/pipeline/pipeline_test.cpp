@@ -242,9 +242,9 @@ void send_mixed_batch(Rig& rig) {
   static constexpr std::array closed{Header{"load-test-id", std::nullopt}};
   static constexpr Envelope in_open{.headers = open};
   static constexpr Envelope in_closed{.headers = closed};
-  rig.definition.test_lane = true;
-  rig.services.is_run_open = [](const std::string& run) { return run == "open"; };
+  rig.open_run("open");
   rig.source->script = [&rig](Inlet& inlet, const std::stop_token&) {
+    rig.await_lane(inlet, "open");
     Batch batch = batch_of(1, 4, rig.ack());
     batch.rows[1].envelope = batch.rows[2].envelope = &in_open;
     batch.rows[3].envelope = &in_closed;
@@ -293,6 +293,34 @@ TEST(Lanes, AStuckTwinDoesNotHoldProductionsPosition) {
   rig.start();
   ASSERT_TRUE(rig.outcomes.wait([](const auto& all) { return !all.empty(); }));
   EXPECT_EQ(settled(rig), 1U);
+}
+
+TEST(Lanes, TheKillSwitchBreaksOffAFanOutAndProductionGoesOn) {
+  Rig rig;
+  rig.open_run("open");
+  rig.sink->has_twin = true;
+  rig.add_pure([](Batch& batch) {
+    if (!batch.lane.is_production()) batch.postponed = batch.rows;  // without end
+  });
+  rig.source->script = [&](Inlet& inlet, const std::stop_token&) -> Status {
+    rig.await_lane(inlet, "open");
+    Batch test = batch_of(9, 1);
+    test.lane = Lane::test("open");
+    inlet.push(std::move(test));
+    EXPECT_TRUE(rig.sink->twin.wait([](const Store& store) { return store.committed.size() > 10; }));
+
+    WEIR_TRY(state::end_run(*rig.store, "open", state::Run::State::killed));
+    EXPECT_EQ(WEIR_TRY(state::await_stop(*rig.store, "open", 30s)).at(0).state,
+              state::Participant::State::stopped);
+    const size_t at_the_kill = rig.sink->twin.get().committed.size();
+    EXPECT_FALSE(inlet.admits(Lane::test("open"), 1));
+    inlet.push(batch_of(1, 1));
+    EXPECT_TRUE(rig.sink->production.wait([](const Store& store) { return !store.committed.empty(); }));
+    EXPECT_EQ(rig.sink->twin.get().committed.size(), at_the_kill);
+    return {};
+  };
+  ASSERT_TRUE(rig.start().wait());
+  EXPECT_EQ(rig.sink->production.get().committed, Numbers{1});
 }
 
 TEST(Lanes, AHeaderThatAppearsOnTheWayStillKeepsARecordOutOfProduction) {

@@ -35,6 +35,7 @@ class Restorer final : public Source, private Inlet {
   bool is_running() const override { return inlet_->is_running(); }
   bool wait_for_room(Duration timeout) override { return inlet_->wait_for_room(timeout); }
   bool admits(const Lane& lane, size_t records) override { return inlet_->admits(lane, records); }
+  bool has_room_for(const Lane& lane) override { return inlet_->has_room_for(lane); }
   void revoke(std::string_view origin) override { inlet_->revoke(origin); }
   void report(const Error& error) override { inlet_->report(error); }
   void set_progress(uint64_t done, uint64_t total) override { inlet_->set_progress(done, total); }

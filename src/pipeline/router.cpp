@@ -21,6 +21,19 @@ std::span<const Row> select(const config::SinkEndpoint& sink, Batch& batch, std:
   return {chosen, count};
 }
 
+void mark_with_run(Batch& batch) {
+  const Header mark{test_run_header, batch.arena().copy(batch.lane.run())};
+  for (Row& row : batch.rows) {
+    if (test_run_of(*row.envelope)) continue;
+    const size_t count = row.envelope->headers.size();
+    auto* headers = batch.arena().allocate<Header>(count + 1);
+    *std::ranges::copy(row.envelope->headers, headers).out = mark;
+    Envelope* marked = batch.arena().make(*row.envelope);
+    marked->headers = {headers, count + 1};
+    row.envelope = marked;
+  }
+}
+
 }  // namespace
 
 Status Router::open(Rejections& rejections, const Rejections::Fail& fail) {
@@ -39,7 +52,7 @@ Status Router::open(Rejections& rejections, const Rejections::Fail& fail) {
 }
 
 std::vector<Addressed> Router::encode(Batch& batch) {
-  if (batch.lane.is_production()) discard_test_records(batch);
+  keep_to_lane(batch);
   std::vector<Addressed> parcels;
   if (batch.rows.empty()) return parcels;
   std::vector<bool> matched(all_conditional_ ? batch.rows.size() : 0);
@@ -51,11 +64,15 @@ std::vector<Addressed> Router::encode(Batch& batch) {
   return parcels;
 }
 
-// The inlet has taken them out already, unless the header appeared only in decoding or in a step.
-void Router::discard_test_records(Batch& batch) const {
-  const size_t discarded = std::erase_if(batch.rows, [](const Row& row) {
-    return !row.envelope->headers.empty() && row.envelope->header(test_run_header) != nullptr;
+// The inlet has taken other lanes' records out already, unless the header appeared only in decoding or in a
+// step. A test record that came without the header, or lost it, gets it here.
+void Router::keep_to_lane(Batch& batch) const {
+  const Lane& lane = batch.lane;
+  const size_t discarded = std::erase_if(batch.rows, [&](const Row& row) {
+    const std::optional<std::string_view> run = test_run_of(*row.envelope);
+    return run && (lane.is_production() || *run != lane.run());
   });
+  if (!lane.is_production()) mark_with_run(batch);
   if (discarded > 0) records_counter(contexts_.metrics_of(router_name), outcome::discarded).add(discarded);
 }
 
@@ -82,6 +99,10 @@ bool Router::wait_until_written(const std::stop_token& cancel) {
 
 bool Router::commit(bool complete, const std::stop_token& cancel) {
   return std::ranges::all_of(outlets_, [&](const auto& outlet) { return outlet->commit(complete, cancel); });
+}
+
+void Router::cancel() {
+  for (const auto& outlet : outlets_) outlet->cancel();
 }
 
 void Router::stop() {

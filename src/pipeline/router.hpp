@@ -20,10 +20,11 @@ class Router {
   /// See `SinkWriter`.
   bool wait_until_written(const std::stop_token& cancel);
   bool commit(bool complete, const std::stop_token& cancel);
+  void cancel();
   void stop();
 
  private:
-  void discard_test_records(Batch& batch) const;
+  void keep_to_lane(Batch& batch) const;
   void handle_unmatched(Batch& batch, const std::vector<bool>& matched) const;
 
   const Definition& pipeline_;

@@ -27,6 +27,21 @@ class PositionsInMemory final : public Positions {
 
 }  // namespace
 
+void ProductionPipelines::add(const std::shared_ptr<const Definition>& definition) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(definitions_, [](const auto& earlier) { return earlier.expired(); });
+  definitions_.push_back(definition);
+}
+
+std::vector<std::shared_ptr<const Definition>> ProductionPipelines::all() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::shared_ptr<const Definition>> alive;
+  for (const auto& definition : definitions_) {
+    if (auto locked = definition.lock()) alive.push_back(std::move(locked));
+  }
+  return alive;
+}
+
 Contexts::Contexts(const Services& services, std::string pipeline, Lane lane, Publishing publishing)
     : services_(services), pipeline_(std::move(pipeline)), lane_(std::move(lane)), publishing_(publishing) {}
 

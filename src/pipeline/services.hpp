@@ -3,12 +3,30 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "config/component.hpp"
 #include "pipeline/workers.hpp"
 
+namespace weir::state {
+class RunWatcher;
+}
+
 namespace weir::pipeline {
+
+struct Definition;
+
+/// The pipelines that a process has open in production, whose addresses no twin may have.
+class ProductionPipelines {
+ public:
+  void add(const std::shared_ptr<const Definition>& definition);
+  std::vector<std::shared_ptr<const Definition>> all();
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<const Definition>> definitions_;
+};
 
 /// What a process gives its pipelines. It outlives them.
 struct Services {
@@ -18,11 +36,12 @@ struct Services {
   std::shared_ptr<const config::SinkSpec> dead_letters;
   /// The saved positions of one owner. If it is not set, positions last as long as their pipeline.
   std::function<std::unique_ptr<Positions>(std::string owner)> positions;
-  /// Whether a test run is open. It must not block. If it is not set, none is.
-  std::function<bool(const std::string& run)> is_run_open;
+  /// Without it no test run is open.
+  state::RunWatcher* runs = nullptr;
   /// Where runs are opened, for messages.
   std::string store_name;
   const Clock& clock = Clock::system();
+  std::shared_ptr<ProductionPipelines> production = std::make_shared<ProductionPipelines>();
 };
 
 /// Makes and owns the contexts of one lane's components.

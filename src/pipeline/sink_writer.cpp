@@ -34,6 +34,7 @@ SinkWriter::SinkWriter(std::unique_ptr<Sink> sink, const Context& context, size_
       delivered_(records_counter(context.metrics, outcome::delivered)),
       bytes_(context.metrics.counter(bytes_metric)),
       latency_(context.metrics.histogram(latency_metric)),
+      ages_(context.lane, context.metrics, context.clock),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 void SinkWriter::push(Delivery delivery) {
@@ -178,6 +179,7 @@ void SinkWriter::retire_written() {
   if (!refusals.empty()) listener_.refused(std::move(refusals), delivery.ack, delivery.receipt);
   unit_.ack.merge(std::move(delivery.ack));
   unit_.records += written;
+  unit_.sent.append_range(delivery.sent);
   if (sink_->commit_due()) {
     unit_.arrivals.emplace_back(delivery.receipt.arrived, written);
   } else {
@@ -191,6 +193,7 @@ Status SinkWriter::commit_unit(const std::stop_token& stop) {
   const Instant now = clock_.now();
   for (const auto& [arrived, records] : unit_.arrivals) latency_.record(now - arrived, records);
   delivered_.add(std::exchange(unit_.records, 0));
+  ages_.record(std::exchange(unit_.sent, {}));
   unit_.arrivals.clear();
   unit_.open = false;
   unit_.ack.settle();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/function_ref.hpp"
+#include "pipeline/ages.hpp"
 #include "pipeline/budget.hpp"
 #include "pipeline/meter.hpp"
 #include "record/sink.hpp"
@@ -28,6 +29,7 @@ struct Delivery {
   std::shared_ptr<const void> rows;  ///< Keeps the batch, if messages point into it.
   Ack ack;
   Receipt receipt;
+  SendTimes sent;
 };
 
 /// Spaces the writes of all of a sink's connections to a number of records a second.
@@ -60,6 +62,7 @@ class SinkWriter {
   ~SinkWriter() = default;
 
   const Sink& sink() const { return *sink_; }
+  const Ages& ages() const { return ages_; }
 
   void push(Delivery delivery);
 
@@ -68,6 +71,8 @@ class SinkWriter {
   /// Commits what is written, and waits. A unit that is due only at the end needs a `complete` input.
   bool commit(bool complete, const std::stop_token& cancel);
 
+  /// From any thread: makes the thread end.
+  void cancel() { stop_.request_stop(); }
   /// Makes the thread end, and waits for it. Pushing stays harmless.
   void stop();
 
@@ -92,6 +97,7 @@ class SinkWriter {
   metrics::Counter& delivered_;
   metrics::Counter& bytes_;
   metrics::Histogram& latency_;
+  const Ages ages_;
 
   std::mutex mutex_;
   std::condition_variable_any work_;
@@ -111,9 +117,11 @@ class SinkWriter {
     Ack ack;
     uint64_t records = 0;
     std::vector<std::pair<Instant, uint64_t>> arrivals;
+    SendTimes sent;
   } unit_;
 
   std::jthread thread_;
+  std::stop_source stop_ = thread_.get_stop_source();
 };
 
 }  // namespace weir::pipeline

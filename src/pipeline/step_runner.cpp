@@ -18,7 +18,8 @@ StepRunner::StepRunner(Step step, const Context& context)
       context_(context),
       passed_(records_counter(context.metrics, outcome::passed)),
       filtered_(records_counter(context.metrics, outcome::filtered)),
-      seconds_(context.metrics.histogram(step_metric)) {}
+      seconds_(context.metrics.histogram(step_metric)),
+      ages_(context.lane, context.metrics, context.clock) {}
 
 StepRunner::Entry StepRunner::enter(const Batch& batch) const {
   return {context_.clock.now(), records_in(batch.rows), batch.refusals.size()};
@@ -27,6 +28,7 @@ StepRunner::Entry StepRunner::enter(const Batch& batch) const {
 void StepRunner::leave(const Entry& entry, Batch& batch) const {
   seconds_.record(context_.clock.now() - entry.time);
   passed_.add(batch.rows.size());
+  ages_.record(batch.rows);
   const std::span refused = std::span(batch.refusals).subspan(entry.refusals);
   for (Refusal& refusal : refused) refusal.component = context_.component;
   const size_t absorbed = keyed() != nullptr ? keyed()->take_absorbed() : 0;
@@ -36,6 +38,7 @@ void StepRunner::leave(const Entry& entry, Batch& batch) const {
 
 void StepRunner::emitted(Batch& batch) const {
   passed_.add(batch.rows.size());
+  ages_.record(batch.rows);
   for (Refusal& refusal : batch.refusals) refusal.component = context_.component;
 }
 

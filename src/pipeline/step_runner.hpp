@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "pipeline/ages.hpp"
 #include "pipeline/meter.hpp"
 #include "record/step.hpp"
 
@@ -44,6 +45,7 @@ class StepRunner {
   metrics::Counter& passed_;
   metrics::Counter& filtered_;
   metrics::Histogram& seconds_;
+  Ages ages_;
 };
 
 }  // namespace weir::pipeline

@@ -29,6 +29,9 @@ class Inlet {
   /// Whether records of this lane are being processed now. If not, `records` are counted as discarded.
   virtual bool admits(const Lane& lane, size_t records) = 0;
 
+  /// Whether a batch of this lane would be taken now. A test lane that is full sheds what is pushed to it.
+  virtual bool has_room_for(const Lane& /*lane*/) { return wait_for_room(Duration::zero()); }
+
   /// Keyed steps drop what they hold from this origin, as another process has taken it over.
   virtual void revoke(std::string_view origin) = 0;
 

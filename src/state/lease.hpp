@@ -17,6 +17,8 @@ class ProcessLease {
  public:
   ProcessLease(Store& store, ProcessInfo info, const metrics::Registry& registry);
 
+  const std::string& id() const { return process_.id; }
+
   /// `listener` is called on the lease's thread, at the next poll and whenever the counter has moved.
   void subscribe(std::function<void()> listener);
 

@@ -10,12 +10,6 @@ namespace {
 constexpr int64_t lease_ms = 5'000;
 constexpr int64_t retention_ms = 3'600'000;
 
-std::string_view now_ms(const sql::Connection& connection) {
-  return connection.dialect() == sql::Connection::Dialect::postgres
-             ? "CAST(extract(epoch FROM now()) * 1000 AS BIGINT)"
-             : "CAST(unixepoch('subsec') * 1000 AS BIGINT)";
-}
-
 Result<Process> read_process(sql::Fields row) {
   Process process{.id = std::string(row[0].bytes),
                   .host = std::string(row[1].bytes),
@@ -32,6 +26,12 @@ Result<Process> read_process(sql::Fields row) {
 }
 
 }  // namespace
+
+std::string_view now_ms(const sql::Connection& connection) {
+  return connection.dialect() == sql::Connection::Dialect::postgres
+             ? "CAST(extract(epoch FROM now()) * 1000 AS BIGINT)"
+             : "CAST(unixepoch('subsec') * 1000 AS BIGINT)";
+}
 
 Status save_process(sql::Connection& connection, const Process& process) {
   std::vector<Value> pipelines;

@@ -24,6 +24,9 @@ struct Process {
   bool ended = false;
 };
 
+/// SQL for the database's time, in epoch milliseconds.
+std::string_view now_ms(const sql::Connection& connection);
+
 /// Registers the process, or renews its lease.
 Status save_process(sql::Connection& connection, const Process& process);
 

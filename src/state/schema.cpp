@@ -37,6 +37,32 @@ CREATE TABLE weir_processes (
   ended BIGINT NOT NULL,
   metrics TEXT NOT NULL);
 )",
+    R"(
+CREATE TABLE weir_runs (
+  id TEXT PRIMARY KEY,
+  kind TEXT NOT NULL,
+  state TEXT NOT NULL,
+  reason TEXT NOT NULL,
+  opened_ms BIGINT NOT NULL,
+  expires_ms BIGINT NOT NULL);
+
+CREATE TABLE weir_participants (
+  run TEXT NOT NULL,
+  process TEXT NOT NULL,
+  name TEXT NOT NULL,
+  state TEXT NOT NULL,
+  detail TEXT NOT NULL,
+  PRIMARY KEY (run, process, name));
+
+CREATE TABLE weir_twins (place TEXT PRIMARY KEY);
+
+CREATE TABLE weir_twin_uses (
+  run TEXT NOT NULL,
+  address TEXT NOT NULL,
+  place TEXT NOT NULL,
+  file TEXT NOT NULL,
+  PRIMARY KEY (run, address, file));
+)",
 };
 
 constexpr auto latest = std::ssize(migrations);

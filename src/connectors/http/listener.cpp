@@ -221,7 +221,11 @@ class HttpListener final : public Source, private http::Service {
 
   ListenerSettings settings_;
   Inlet* inlet_ = nullptr;  // null once the pipeline is draining
-  std::map<Lane, Gathering> gatherings_;
+  struct ByRun {
+    // Only open runs are gathered, and those have names.
+    bool operator()(const Lane& left, const Lane& right) const { return left.run() < right.run(); }
+  };
+  std::map<Lane, Gathering, ByRun> gatherings_;
   int64_t position_ = 0;
   std::latch detached_{1};
   std::shared_ptr<Gate> gate_ = std::make_shared<Gate>();

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "record/context.hpp"
+
+namespace weir::pipeline {
+
+/// The `src-timestamp` of some test records, in whole milliseconds, and how many in a row have it.
+using SendTimes = std::vector<std::pair<int64_t, uint32_t>>;
+
+/// Measures, at one component of a test lane, the time since its records were sent. In production it does
+/// nothing.
+class Ages {
+ public:
+  Ages(const Lane& lane, const metrics::Scope& metrics, const Clock& clock);
+
+  SendTimes times_of(std::span<const Row> rows) const;
+  void record(const SendTimes& times) const;
+  void record(std::span<const Row> rows) const { record(times_of(rows)); }
+
+ private:
+  metrics::Histogram* histogram_;
+  const Clock& clock_;
+};
+
+}  // namespace weir::pipeline

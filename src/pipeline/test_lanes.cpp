@@ -1,0 +1,157 @@
+#include "pipeline/test_lanes.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "pipeline/pipeline.hpp"
+#include "pipeline/twins.hpp"
+
+namespace weir::pipeline {
+namespace {
+
+using State = state::Participant::State;
+
+// How long a lane may take to drain, which a twin that is down would otherwise drag out for ever.
+constexpr Duration patience = std::chrono::seconds(3);
+// Ended runs whose metrics can still be scraped.
+constexpr ptrdiff_t remembered_runs = 4;
+
+}  // namespace
+
+TestLanes::TestLanes(std::shared_ptr<const Definition> definition, const Services& services,
+                     const metrics::Scope& source_metrics)
+    : definition_(std::move(definition)),
+      services_(services),
+      source_metrics_(source_metrics.with("lane", "test")) {}
+
+TestLanes::~TestLanes() {
+  subscription_.reset();
+  for (TestLane& lane : lanes_) lane.thread.request_stop();
+  lanes_.clear();
+}
+
+void TestLanes::start() {
+  if (definition_->test_lane && services_.runs != nullptr) {
+    subscription_ = services_.runs->subscribe(std::bind_front(&TestLanes::add, this));
+  }
+}
+
+void TestLanes::add(const std::shared_ptr<const state::OpenRun>& run) {
+  std::unique_lock lock(mutex_);
+  if (std::ranges::count_if(lanes_, &TestLane::over) > remembered_runs) {
+    const auto oldest = std::ranges::find_if(lanes_, &TestLane::over);
+    const std::string id = oldest->run->id();
+    lanes_.erase(oldest);
+    if (id != run->id() &&
+        std::ranges::none_of(lanes_, [&](const TestLane& lane) { return lane.run->id() == id; })) {
+      services_.metrics.forget({{"pipeline", definition_->name}, {"run", id}});
+    }
+  }
+  TestLane& lane = lanes_.emplace_back(run);
+  lock.unlock();
+  report(lane, State::preparing);
+  lane.thread = std::jthread([this, &lane](const std::stop_token& stop) {
+    if (const Status served = serve(lane, stop); !served) {
+      log::warning("{}: test run {}: {}", definition_->name, lane.run->id(), served.error().message);
+      report(lane, State::failed, served.error().message);
+    }
+    const std::scoped_lock ending(mutex_);
+    lane.over = true;
+  });
+}
+
+Status TestLanes::serve(TestLane& lane, const std::stop_token& stop) {
+  // Requested when the run ends, the lane fails, or the pipeline stops.
+  std::stop_source ending;
+  const std::stop_callback on_stop(stop, [&] { ending.request_stop(); });
+  const std::jthread sentry([&](const std::stop_token& done) {
+    lane.run->wait(done);
+    ending.request_stop();
+  });
+
+  const Lane test = Lane::test(lane.run->id(), lane.run->opened_ms());
+  const auto in_process = services_.production->all();
+  Endpoints production;
+  for (const auto& definition : in_process) production.append_range(definition->endpoints());
+  WEIR_TRY(prepare_twins(services_.runs->store(), definition_->endpoints(), test, definition_->file,
+                         production, ending.get_token()));
+  const std::shared_ptr<Pipeline> pipeline = WEIR_TRY(Pipeline::open(definition_, services_, test));
+  pipeline->start([ending] mutable { ending.request_stop(); });
+  while (!pipeline->is_ready() && sleep_for(std::chrono::milliseconds(5), ending.get_token())) {
+  }
+  if (!ending.stop_requested()) {
+    {
+      const std::scoped_lock lock(mutex_);
+      lane.pipeline = pipeline;
+    }
+    report(lane, State::ready);
+    log::info("{}: serving test run {}", definition_->name, test.run());
+    lane.run->wait(ending.get_token());
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    lane.pipeline.reset();
+  }
+  if (pipeline->ended()) WEIR_TRY(pipeline->wait());
+
+  const state::Run::State how = lane.run->state();
+  if (how == state::Run::State::open || how == state::Run::State::closed) {
+    pipeline->drain();
+    pipeline->wait_until_quiet(patience);
+  }
+  pipeline->abandon();
+  pipeline->wait_until_quiet(std::chrono::hours(1));
+  report(lane, State::stopped);
+  log::info("{}: left test run {}, which is {}", definition_->name, test.run(), name_of(how));
+  static_cast<void>(pipeline->wait());  // being cut short is no failure here
+  return {};
+}
+
+void TestLanes::report(const TestLane& lane, State state, std::string detail) const {
+  services_.runs->report(lane.run->id(), {definition_->name, state, std::move(detail)});
+}
+
+std::expected<std::shared_ptr<Pipeline>, std::string> TestLanes::find(const Lane& lane) {
+  const std::scoped_lock lock(mutex_);
+  for (const TestLane& candidate : lanes_ | std::views::reverse) {
+    if (candidate.run->id() != lane.run() || !candidate.run->is_open()) continue;
+    if (candidate.pipeline != nullptr) return candidate.pipeline;
+    return std::unexpected(candidate.over ? "its lane has failed" : "its lane is not ready yet");
+  }
+  return std::unexpected(
+      fmt::format("it is not open in {}{}", services_.store_name,
+                  definition_->test_lane ? "" : ", or the pipeline lacks test_lane: true"));
+}
+
+bool TestLanes::admits(const Lane& lane, size_t records) {
+  const auto pipeline = find(lane);
+  if (!pipeline) discard(records, lane, pipeline.error());
+  return pipeline.has_value();
+}
+
+bool TestLanes::is_full(const Lane& lane) {
+  const auto pipeline = find(lane);
+  return pipeline && (*pipeline)->is_full();
+}
+
+void TestLanes::push(Batch batch) {
+  const Lane lane = batch.lane;
+  const size_t records = batch.rows.size();
+  const auto pipeline = find(lane);
+  if (!pipeline) {
+    discard(records, lane, pipeline.error());
+  } else if (!(*pipeline)->offer(std::move(batch))) {
+    discard(records, lane, "its lane is full");
+  }
+}
+
+void TestLanes::discard(size_t records, const Lane& lane, std::string_view why) {
+  // Without the run as a label: senders choose those, and there would be no end to them.
+  records_counter(source_metrics_, outcome::discarded).add(records);
+  if (throttle_.allows()) {
+    log::warning("{}: discarding records of test run \"{}\", because {}", definition_->name,
+                 abbreviate(lane.run(), 80), why);
+  }
+}
+
+}  // namespace weir::pipeline

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "pipeline/definition.hpp"
+#include "pipeline/services.hpp"
+#include "record/error_log.hpp"
+#include "state/run_watcher.hpp"
+
+namespace weir::pipeline {
+
+class Pipeline;
+
+/// The test lanes of one production pipeline. Each is a `Pipeline` of its own, on the twins, which lives
+/// while its run is open. Nothing here ever blocks or fails production.
+class TestLanes {
+ public:
+  TestLanes(std::shared_ptr<const Definition> definition, const Services& services,
+            const metrics::Scope& source_metrics);
+  /// Gives open lanes a moment to drain.
+  ~TestLanes();
+
+  /// Starts to follow the runs.
+  void start();
+
+  /// For test records that arrive on the production source. They are counted as discarded if their lane is
+  /// not running, or is full.
+  bool admits(const Lane& lane, size_t records);
+  void push(Batch batch);
+  bool is_full(const Lane& lane);
+
+ private:
+  struct TestLane {
+    std::shared_ptr<const state::OpenRun> run;
+    std::shared_ptr<Pipeline> pipeline;  // while it takes records
+    bool over = false;
+    std::jthread thread;
+  };
+
+  void add(const std::shared_ptr<const state::OpenRun>& run);
+  Status serve(TestLane& lane, const std::stop_token& stop);
+  void report(const TestLane& lane, state::Participant::State state, std::string detail = {}) const;
+  std::expected<std::shared_ptr<Pipeline>, std::string> find(const Lane& lane);
+  void discard(size_t records, const Lane& lane, std::string_view why);
+
+  const std::shared_ptr<const Definition> definition_;
+  const Services& services_;
+  const metrics::Scope source_metrics_;
+  log::Throttle throttle_;
+  std::mutex mutex_;  // for the list, and each lane's `pipeline` and `over`
+  std::list<TestLane> lanes_;
+  state::RunWatcher::Subscription subscription_;
+};
+
+}  // namespace weir::pipeline

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+
+#include "config/component.hpp"
+#include "state/store.hpp"
+
+namespace weir::pipeline {
+
+using Endpoints = std::vector<const config::EndpointSpec*>;
+
+/// Makes the twins of `endpoints` fit for a test lane, creating those that are missing, and records them for
+/// a later purge, which will look for them in `file`. Endpoints with no twin are passed over.
+///
+/// It refuses a twin that is the address of any of `production`, and one whose name is taken by something
+/// that weir did not create, unless `twin:` names that.
+Status prepare_twins(state::Store& store, const Endpoints& endpoints, const Lane& lane,
+                     const std::filesystem::path& file, const Endpoints& production,
+                     const std::stop_token& cancel);
+
+/// The first of those checks alone, which touches nothing.
+Status check_twin(const config::EndpointSpec& endpoint, const config::Twin& twin,
+                  const Endpoints& production);
+
+}  // namespace weir::pipeline

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "state/store.hpp"
+
+// Which twins weir created, and which of them each run has used. No credentials are kept: a purge reads them
+// from the file that names the endpoint.
+
+namespace weir::state {
+
+Result<bool> owns_twin(Store& store, const std::string& place);
+Status set_twin_owned(Store& store, const std::string& place, bool owned);
+
+struct TwinUse {
+  std::string run;
+  std::string address;
+  std::string place;  ///< Empty if there was nothing to create.
+  std::string file;   ///< The pipeline or plan that has the endpoint.
+};
+
+/// With `exclusive`, fails if another open run has used the place.
+Status add_twin_use(Store& store, const TwinUse& use, bool exclusive);
+Result<std::vector<TwinUse>> twin_uses(Store& store, const std::string& run);
+Status remove_twin_use(Store& store, const TwinUse& use);
+
+}  // namespace weir::state
