@@ -63,6 +63,19 @@ def test_the_byte_budget_closes_windows_early_and_loses_nothing(weir):
         assert [n for k, _, numbers in windows if k == key for n in numbers] == list(range(key, 20_000, 10))
 
 
+def test_a_file_larger_than_the_budget_gives_whole_periods_if_it_is_in_order(weir):
+    steps = [{"window": {"for": "100ms", "time": ".n", "lateness": "10ms", "max_bytes": "64KB"}}, {"map": "length"}]
+    records = [{"n": n} for n in range(20_000)]
+    write_lines(weir.folder / "in.jsonl", records)
+    result = weir.run("run", weir.pipeline("in.jsonl", "-", steps))
+    assert (result.stdout.split(), "warning" in result.stderr) == (["100"] * 200, False)
+
+    write_lines(weir.folder / "in.jsonl", [*records, {"n": 5}])
+    result = weir.run("run", weir.pipeline("in.jsonl", "-", steps))
+    assert result.stdout.split() == ["100"] * 200 + ["1"]
+    assert "in.jsonl line 20001, which gets another output" in result.stderr
+
+
 def test_a_bad_key_costs_one_record_and_a_rejected_window_is_one_letter(weir):
     steps = [{"window": {"key": ".k", "count": 2}}, {"map": "map(.n) | add"}]
     records = [{"k": 1, "n": 1}, 7, {"k": 2, "n": 1}, {"k": 1, "n": 2}, {"k": 2, "n": "x"}]

@@ -41,8 +41,8 @@ class Windows final : public KeyedStep {
   Windows(const WindowOptions& options, const Context& context)
       : options_(options),
         context_(context),
-        endless_(context.publishing == Publishing::as_it_goes),
-        output_(endless_) {}
+        closes_by_time_(context.publishing == Publishing::as_it_goes),
+        output_(context.publishing == Publishing::as_it_goes) {}
 
   void apply(Batch& batch, Instant now, Emit emit) override {
     close_expired(now, emit);
@@ -124,7 +124,7 @@ class Windows final : public KeyedStep {
 
     if (entry->window.members().size() == options_.count) close(entry, "count", emit);
     if (options_.time) advance_time(time_ms, emit);
-    while (bytes_ > options_.max_bytes.bytes) close_for_room(by_age_.begin(), emit);
+    if (bytes_ > options_.max_bytes.bytes) make_room(emit);
     return {};
   }
 
@@ -174,13 +174,24 @@ class Windows final : public KeyedStep {
     entry->window.start_ms = start_ms;
     by_identity_.emplace(entry->window.identity(), entry);
     bytes_ += entry->window.bytes();
-    // A finite run waits, so that the order of its input does not matter. Late records get a period to gather
-    // in.
-    if (options_.time && endless_) {
-      const int64_t due_ms = due_ms_of(entry->window);
-      entry->due = by_due_.emplace(due_ms > latest_ms_ ? due_ms : latest_ms_ + options_.length_ms(), entry);
+    if (options_.time && closes_by_time_) {
+      const bool late = time_has_passed(entry->window);
+      if (late) warn_of_late(row);
+      // Late records get a period to gather in.
+      set_due(entry, late ? latest_ms_ + options_.length_ms() : due_ms_of(entry->window));
     }
     return entry;
+  }
+
+  void set_due(Place entry, int64_t due_ms) {
+    entry->due = by_due_.emplace_hint(by_due_.end(), due_ms, entry);
+  }
+
+  void warn_of_late(const Row& row) {
+    if (!throttle_.allows()) return;
+    log::warning("{}: {} had closed the period of {}, which gets another output; raise lateness{}",
+                 context_.pipeline, context_.component, describe(*row.record),
+                 context_.publishing == Publishing::at_end ? " or max_bytes" : "");
   }
 
   int64_t due_ms_of(const OpenWindow& window) const {
@@ -202,11 +213,16 @@ class Windows final : public KeyedStep {
       close(by_age_.begin(), full_length ? "time" : "max_age", emit);
   }
 
-  void close_for_room(Place entry, Emit emit) {
-    if (time_has_passed(entry->window)) {
-      close(entry, "time", emit);
-      return;
+  void make_room(Emit emit) {
+    if (options_.time && !std::exchange(closes_by_time_, true)) {
+      for (auto entry = by_age_.begin(); entry != by_age_.end(); ++entry)
+        set_due(entry, due_ms_of(entry->window));
+      advance_time(latest_ms_, emit);
     }
+    while (bytes_ > options_.max_bytes.bytes) close_for_room(by_age_.begin(), emit);
+  }
+
+  void close_for_room(Place entry, Emit emit) {
     if (throttle_.allows()) {
       log::warning(
           "{}: {} closes windows early, at {} in all or {} in one, so a key can have more outputs; "
@@ -234,7 +250,8 @@ class Windows final : public KeyedStep {
 
   const WindowOptions& options_;
   const Context& context_;
-  const bool endless_;
+  // A finite run keeps past periods open until they fill its memory, so that its input may be in any order.
+  bool closes_by_time_;
   std::list<Entry> by_age_;
   boost::unordered_flat_map<std::string_view, Place> by_identity_;
   DueTimes by_due_;

@@ -8,6 +8,16 @@
 
 namespace weir::steps {
 
+namespace {
+
+Value parse_key(std::string_view json, Arena& arena) {
+  if (json.starts_with('"') && !json.contains('\\')) [[likely]]
+    return Value::plain_string(arena.copy(json.substr(1, json.size() - 2))).stable();
+  return parse_json(json, arena).value_or(Value::null());
+}
+
+}  // namespace
+
 void WindowOutput::add(const OpenWindow& window, const Closing& closing, KeyedStep::Emit emit) {
   Batch& batch = batch_ ? *batch_ : batch_.emplace();
   Buffer& text = batch.input();
@@ -30,7 +40,7 @@ void WindowOutput::add(const OpenWindow& window, const Closing& closing, KeyedSt
 Envelope WindowOutput::envelope_for(const OpenWindow& window, const Closing& closing) {
   Arena& arena = batch_->arena();
   Envelope envelope = window.envelope(arena);
-  const Value key = parse_json(window.key_json(), arena).value_or(Value::null());
+  const Value key = parse_key(window.key_json(), arena);
   if (!key.is(Kind::null))
     envelope.key = key.is(Kind::string) ? key.text(arena) : arena.copy(window.key_json());
 
