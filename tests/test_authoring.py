@@ -89,8 +89,8 @@ def test_the_schema_is_a_schema(weir):
 COMPLETERS = {
     "bash": """source ./script; read -ra COMP_WORDS <<<"$1"; [[ $1 != *' ' ]] || COMP_WORDS+=('')
                COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _weir; printf '%s\\n' "${COMPREPLY[@]}" """,
-    "zsh": """compdef() {}; _files() {}; _describe() { print -l -- ${(M)${${(P)2}%%:*}:#$PREFIX*} }; source ./script
-              words=("${(@s: :)1}"); CURRENT=$#words; PREFIX=$words[-1]; _weir""",
+    "zsh": """compdef() {}; _files() {}; _describe() { print -l -- ${(M)${${(P)2}%%:*}:#$PREFIX*} }
+              source ./script; words=("${(@s: :)1}"); CURRENT=$#words; PREFIX=$words[-1]; _weir""",
     "fish": "source ./script; complete -C $argv[-1] | cut -f1",
 }
 

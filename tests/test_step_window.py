@@ -64,7 +64,10 @@ def test_the_byte_budget_closes_windows_early_and_loses_nothing(weir):
 
 
 def test_a_file_larger_than_the_budget_gives_whole_periods_if_it_is_in_order(weir):
-    steps = [{"window": {"for": "100ms", "time": ".n", "lateness": "10ms", "max_bytes": "64KB"}}, {"map": "length"}]
+    steps = [
+        {"window": {"for": "100ms", "time": ".n", "lateness": "10ms", "max_bytes": "64KB"}},
+        {"map": "length"},
+    ]
     records = [{"n": n} for n in range(20_000)]
     write_lines(weir.folder / "in.jsonl", records)
     result = weir.run("run", weir.pipeline("in.jsonl", "-", steps))

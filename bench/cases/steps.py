@@ -60,7 +60,8 @@ def lookup(bench: Bench) -> None:
         {"lookup": {"from": {"url": users, "index": ".id"}, "key": ".user.id", "into": "user"}},
         {"map": "{id, name: .user.name, plan: .user.plan}"},
     ]
+    columns = "{id: 'VARCHAR', name: 'VARCHAR', plan: 'VARCHAR'}"
     sql = f"""SELECT clicks.id, name, plan FROM clicks
-              LEFT JOIN read_json('{users}', columns = {{id: 'VARCHAR', name: 'VARCHAR', plan: 'VARCHAR'}}) users
+              LEFT JOIN read_json('{users}', columns = {columns}) users
               ON users.id = clicks."user".id"""
     beside_duckdb(bench, "lookup", steps, sql)

@@ -74,7 +74,8 @@ class Converter {
     }
     // Otherwise a value such as the password `!abc` would be read as empty.
     if (yaml.Tag().size() > 1 && yaml.Tag() != "tag:yaml.org,2002:str") {
-      return node.error("YAML reads a word that starts with ! as a tag, and weir has none; put the value in single quotes");
+      return node.error(
+          "YAML reads a word that starts with ! as a tag, and weir has none; put the value in single quotes");
     }
     if (yaml.IsScalar()) {
       if (!is_utf8(yaml.Scalar())) return node.error("this is not UTF-8 text; save the file as UTF-8");
@@ -130,8 +131,10 @@ std::string likely_cause(std::string_view text, int error_line) {
     const auto on_line = [&](std::string_view cause) { return fmt::format("line {} {}", number + 1, cause); };
     if (line.starts_with("```")) return on_line("is a Markdown code fence; remove it");
     if (line.contains("\u00a0")) return on_line("has a no-break space; type a plain one in its place");
-    if (line.substr(0, line.find_first_not_of(" \t")).contains('\t')) return on_line("is indented with a tab; use spaces");
-    if (trim(line).contains('\r')) return on_line("has old Mac line ends (CR); save the file with LF or CRLF");
+    if (line.substr(0, line.find_first_not_of(" \t")).contains('\t'))
+      return on_line("is indented with a tab; use spaces");
+    if (trim(line).contains('\r'))
+      return on_line("has old Mac line ends (CR); save the file with LF or CRLF");
   }
   return "indent with spaces, and put an expression that has ': ', '#' or braces in single quotes";
 }
@@ -146,7 +149,8 @@ Result<Node> load_yaml(Document document) {
     std::erase_if(documents, [](const YAML::Node& node) { return node.IsNull(); });
     if (documents.empty()) {
       const bool mac_line_ends = shared->text.contains('\r') && !shared->text.contains('\n');
-      return converter.at({}).error("{}", mac_line_ends ? likely_cause(shared->text, 0) : "there is nothing in it");
+      return converter.at({}).error("{}",
+                                    mac_line_ends ? likely_cause(shared->text, 0) : "there is nothing in it");
     }
     if (documents.size() > 1) {
       return converter.at(documents[1].Mark())
@@ -154,7 +158,8 @@ Result<Node> load_yaml(Document document) {
     }
     return converter.convert(documents.front(), 0);
   } catch (const YAML::Exception& error) {
-    return converter.at(error.mark).error("invalid YAML: {}; {}", error.msg, likely_cause(shared->text, error.mark.line));
+    return converter.at(error.mark)
+        .error("invalid YAML: {}; {}", error.msg, likely_cause(shared->text, error.mark.line));
   }
 }
 
