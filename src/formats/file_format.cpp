@@ -44,6 +44,7 @@ constexpr std::array compressions = std::to_array<Naming<Compression>>({
 
 std::vector<std::string> choices(const auto& namings) {
   std::vector<std::string> names;
+  names.reserve(namings.size());
   for (const auto& naming : namings) names.emplace_back(naming.option);
   return names;
 }

@@ -54,7 +54,7 @@ class S3SinkSpec final : public ObjectSinkSpec {
   }
 
   std::string address() const override {
-    const std::string address = fmt::format("s3://{}/{}", url.hosts, key_of_url(url));
+    std::string address = fmt::format("s3://{}/{}", url.hosts, key_of_url(url));
     if (!has_path()) return address;
     return fmt::format("{}{}{}", address, address.ends_with('/') ? "" : "/", any_name);
   }

@@ -190,7 +190,7 @@ Result<std::shared_ptr<const DelimitedLayout>> read_header(ChunkReader& chunks,
   if (sample.rows.empty()) return nullptr;
   const size_t first = options.header ? WEIR_TRY(find_header_row(sample, options)) : 0;
   const SampledRow& row = sample.rows[first];
-  const auto layout = std::make_shared<DelimitedLayout>(sample.dialect);
+  auto layout = std::make_shared<DelimitedLayout>(sample.dialect);
   if (options.header) {
     if (!row.problem.empty()) return fatal("the header on line {}: {}", row.line, row.problem);
     if (!is_utf8(row.bytes) || row.bytes.contains('\0'))
