@@ -63,6 +63,23 @@ CREATE TABLE weir_twin_uses (
   file TEXT NOT NULL,
   PRIMARY KEY (run, address, file));
 )",
+    R"(
+CREATE TABLE weir_reports (
+  run TEXT PRIMARY KEY,
+  kind TEXT NOT NULL,
+  verdict TEXT NOT NULL,
+  as_text TEXT NOT NULL,
+  as_json TEXT NOT NULL,
+  as_junit TEXT NOT NULL,
+  saved_ms BIGINT NOT NULL);
+
+CREATE TABLE weir_run_notes (
+  run TEXT NOT NULL,
+  opened_ms BIGINT NOT NULL,
+  name TEXT NOT NULL,
+  note TEXT NOT NULL,
+  PRIMARY KEY (run, opened_ms, name));
+)",
 };
 
 constexpr auto latest = std::ssize(migrations);
