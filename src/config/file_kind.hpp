@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,8 @@
 #include "config/registry.hpp"
 
 namespace weir::config {
+
+class EndpointSpec;
 
 /// A kind of YAML file that users write. `weir init`, `check`, `schema` and `reference` serve every kind that
 /// registers itself in `FileKinds`.
@@ -25,6 +28,12 @@ class FileKind {
 
   /// Reads the file as its command would, and opens nothing.
   virtual Status check(const Node& document, Scope& scope) const = 0;
+
+  /// The endpoints whose twins a test run of this file uses, for `weir lane plan` and `weir lane purge`.
+  virtual Result<std::vector<std::shared_ptr<const EndpointSpec>>> endpoints(const Node& /*document*/,
+                                                                             Scope& /*scope*/) const {
+    return {};
+  }
 
   /// A working file called `name`, and after it any files that it needs in the same folder.
   virtual std::vector<Sample> samples(const std::filesystem::path& name) const = 0;

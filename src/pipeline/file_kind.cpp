@@ -48,6 +48,14 @@ class PipelineFile final : public config::FileKind {
     return {};
   }
 
+  Result<std::vector<std::shared_ptr<const config::EndpointSpec>>> endpoints(
+      const config::Node& document, config::Scope& scope) const override {
+    const auto pipeline = std::make_shared<Definition>(WEIR_TRY(parse_definition(document, scope)));
+    std::vector<std::shared_ptr<const config::EndpointSpec>> all;
+    for (const config::EndpointSpec* endpoint : pipeline->endpoints()) all.emplace_back(pipeline, endpoint);
+    return all;
+  }
+
   std::vector<Sample> samples(const std::filesystem::path& name) const override {
     const std::string input = name.stem().string() + "-input.jsonl";
     return {{name, fmt::format(sample_pipeline, fmt::arg("input", to_json(Value::string(input))))},
