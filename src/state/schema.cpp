@@ -80,6 +80,16 @@ CREATE TABLE weir_run_notes (
   note TEXT NOT NULL,
   PRIMARY KEY (run, opened_ms, name));
 )",
+    R"(
+CREATE TABLE weir_flags (
+  name TEXT NOT NULL,
+  version BIGINT NOT NULL,
+  previous BIGINT NOT NULL,
+  time_ms BIGINT NOT NULL,
+  reason TEXT NOT NULL,
+  definition TEXT NOT NULL,
+  PRIMARY KEY (name, version));
+)",
 };
 
 constexpr auto latest = std::ssize(migrations);
