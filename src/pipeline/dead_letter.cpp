@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-#include "base/base64.hpp"
+#include "pipeline/stored_bytes.hpp"
 #include "record/edit.hpp"
 #include "record/json_reader.hpp"
 #include "record/json_writer.hpp"
@@ -13,7 +13,6 @@
 namespace weir::pipeline {
 namespace {
 
-constexpr std::string_view base64_suffix = "_base64";
 constexpr size_t longest_reason = 4096;
 
 class LetterWriter {
@@ -24,15 +23,8 @@ class LetterWriter {
   void text(std::string_view name, std::string_view text) {
     set(name, Value::string(arena_.copy(is_utf8(text) ? text : printable(text))));
   }
-  // Under `name` if it is text or missing, and otherwise under `name`_base64.
   void bytes(std::string_view name, std::optional<std::string_view> bytes) {
-    if (!bytes) {
-      set(name, Value::null());
-    } else if (is_utf8(*bytes)) {
-      text(name, *bytes);
-    } else {
-      text(arena_.copy(std::string(name).append(base64_suffix)), base64_encode(*bytes));
-    }
+    store_bytes(object_, name, bytes, arena_);
   }
   Value finish() const { return object_.finish(); }
 
@@ -59,14 +51,7 @@ void write_body(const Refusal& refusal, LetterWriter& letter, Arena& arena) {
 
 void write_envelope(const Envelope& envelope, LetterWriter& letter, Arena& arena) {
   letter.bytes("key", envelope.key);
-  ArrayBuilder headers(arena, envelope.headers.size());
-  for (const Header& header : envelope.headers) {
-    LetterWriter pair(arena);
-    pair.bytes("name", header.name);
-    pair.bytes("value", header.value);
-    headers.add(pair.finish());
-  }
-  letter.set("headers", headers.finish());
+  letter.set("headers", store_headers(envelope.headers, arena));
   if (envelope.variables.present()) letter.set("variables", make_constant(envelope.variables, arena));
   if (envelope.operation == Operation::erase) letter.text("operation", "delete");
   if (envelope.version)
@@ -84,15 +69,6 @@ std::optional<int64_t> read_integer(Value object, std::string_view name, Arena& 
   return number.form() == Value::Form::integer ? std::optional(number.as_integer()) : std::nullopt;
 }
 
-Result<std::optional<std::string_view>> read_bytes(Value object, std::string_view name, Arena& arena) {
-  if (const Value text = member(object, name, Kind::string, arena); text.present()) return text.text(arena);
-  const Value encoded = member(object, std::string(name).append(base64_suffix), Kind::string, arena);
-  if (!encoded.present()) return std::nullopt;
-  const auto bytes = base64_decode(encoded.text(arena));
-  if (!bytes) return bad_record("the dead letter's {}{} is not base64", name, base64_suffix);
-  return arena.copy(*bytes);
-}
-
 std::optional<Version> read_version(std::string_view text) {
   const auto parts = split(text, '.');
   if (parts.size() != 2) return std::nullopt;
@@ -103,16 +79,10 @@ std::optional<Version> read_version(std::string_view text) {
 }
 
 Result<Envelope> read_envelope(Value letter, Arena& arena) {
-  std::vector<Header> headers;
-  if (const Value list = member(letter, "headers", Kind::array, arena); list.present()) {
-    for (const Value pair : list.elements(arena)) {
-      const std::string_view name = WEIR_TRY(read_bytes(pair, "name", arena)).value_or("");
-      headers.push_back({name, WEIR_TRY(read_bytes(pair, "value", arena))});
-    }
-  }
-  const auto key = WEIR_TRY(read_bytes(letter, "key", arena));
+  const auto headers = WEIR_TRY(stored_headers(member(letter, "headers", Kind::array, arena), arena));
+  const auto key = WEIR_TRY(stored_bytes(letter, "key", arena));
   return Envelope{.key = key,
-                  .headers = arena.copy<Header>(headers),
+                  .headers = headers,
                   .variables = member(letter, "variables", Kind::object, arena),
                   .operation = dead_letter_field(letter, "operation", arena) == "delete" ? Operation::erase
                                                                                          : Operation::upsert,
@@ -151,7 +121,7 @@ std::string_view dead_letter_field(Value letter, std::string_view name, Arena& a
 
 Result<Row> restore_dead_letter(Value letter, Batch& batch) {
   Arena& arena = batch.arena();
-  const auto bytes = WEIR_TRY(read_bytes(letter, "body", arena));
+  const auto bytes = WEIR_TRY(stored_bytes(letter, "body", arena));
   Value body = bytes ? Value::bytes(*bytes).stable() : Value();
   if (bytes && dead_letter_field(letter, "body_format", arena) == "json")
     body = WEIR_TRY(parse_json(*bytes, arena));

@@ -1,0 +1,102 @@
+#include "pipeline/observer.hpp"
+
+#include "base/backoff.hpp"
+
+namespace weir::pipeline {
+namespace {
+
+Services without_positions(Services services) {
+  services.positions = nullptr;
+  return services;
+}
+
+}  // namespace
+
+Result<std::shared_ptr<const config::SourceSpec>> parse_observed(const config::Node& endpoint,
+                                                                 config::Scope& scope) {
+  config::Node harmless = endpoint;
+  for (const char* option : {"group", "commit", "archive", "reports"}) harmless = harmless.without(option);
+  config::SourceEndpoint source;
+  WEIR_TRY(config::OptionType<config::SourceEndpoint>::parse(harmless, scope, source));
+  return source.spec;
+}
+
+// A source that no pipeline owns commits nothing, which is why the contexts name none.
+Observer::Observer(std::shared_ptr<const config::SourceSpec> spec, const Services& services, const Lane& lane,
+                   std::string_view name, Listener listener)
+    : spec_(std::move(spec)),
+      listener_(std::move(listener)),
+      services_(without_positions(services)),
+      contexts_(services_, "", lane, Publishing::as_it_goes),
+      context_(contexts_.add(name)),
+      errors_(context_) {}
+
+Result<std::unique_ptr<Observer>> Observer::start(std::shared_ptr<const config::SourceSpec> spec,
+                                                  const Services& services, const Lane& lane,
+                                                  std::string_view name, Listener listener) {
+  auto observer = std::make_unique<Observer>(std::move(spec), services, lane, name, std::move(listener));
+  Observer& self = *observer;
+  self.source_ =
+      WEIR_TRY(lane.is_production() ? self.spec_->open(self.context_) : self.spec_->open_twin(self.context_));
+  if (self.source_ == nullptr) return nullptr;
+  self.thread_ = std::jthread([&self](const std::stop_token& destroyed) {
+    pthread_setname_np(pthread_self(), "weir-observer");
+    const std::stop_callback on_destruction(destroyed, [&] { self.stop_.request_stop(); });
+    self.result_ = self.read();
+    static_cast<void>(self.source_->close(self.stop_.get_token()));  // it has nothing to commit
+    self.ended_ = true;
+  });
+  return observer;
+}
+
+Status Observer::read() {
+  const std::stop_token stop = stop_.get_token();
+  for (Backoff backoff;;) {
+    Status status;
+    try {
+      status = source_->run(*this, stop);
+    } catch (const std::exception& error) {
+      status = fatal("{}", error.what());
+    }
+    if (status || status.error().kind != ErrorKind::unavailable) return status;
+    if (stop.stop_requested()) return {};
+    report(status.error());
+    if (!sleep_for(backoff.next(), stop)) return {};
+  }
+}
+
+void Observer::push(Batch batch) {
+  ready_ = true;
+  if (batch.decode) std::exchange(batch.decode, nullptr)(batch);
+  {
+    const std::scoped_lock lock(mutex_);
+    listener_(batch);
+  }
+  // Acknowledging a queue's message would take it from production.
+  if (!context_.lane.is_production() || spec_->url.scheme != "sqs") batch.ack.settle();
+}
+
+void Observer::report(const Error& error) {
+  ++error_count_;
+  errors_.report(error);
+  const std::scoped_lock lock(mutex_);
+  last_error_ = error.message;
+}
+
+Status Observer::await_ready(Duration timeout, const std::stop_token& cancel) {
+  const Instant deadline = services_.clock.now() + timeout;
+  while (!ready_ && !ended_) {
+    if (services_.clock.now() < deadline && sleep_for(std::chrono::milliseconds(5), cancel)) continue;
+    const std::scoped_lock lock(mutex_);
+    return fatal("cannot read {}: {}", spec_->url.shown, last_error_.empty() ? "no answer yet" : last_error_);
+  }
+  return ended_ ? result_ : Status();
+}
+
+Status Observer::stop() {
+  stop_.request_stop();
+  if (thread_.joinable()) thread_.join();
+  return result_;
+}
+
+}  // namespace weir::pipeline
