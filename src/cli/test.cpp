@@ -1,5 +1,5 @@
-#include "base/write_file.hpp"
 #include "cli/host.hpp"
+#include "cli/reporting.hpp"
 #include "tools/test/report.hpp"
 
 namespace weir::cli {
@@ -11,16 +11,13 @@ class TestCommand final : public Command {
     arguments.add("FILE", files_, "Pipeline files.").required();
     declare_library_paths(arguments, scope_.jq.library_paths);
     arguments.add("--only TEXT", only_, "Run only the tests whose names contain this.");
-    arguments.add("--junit FILE", junit_, "Also write the results here, as JUnit XML.");
+    junit_.declare(arguments);
     arguments.add("--json", json_, "Print the results as JSON.");
   }
 
   Result<Exit> run() override {
     using namespace tools::test;
-    // `weir test --junit *.yaml` would take the first pipeline for the report.
-    if (junit_.ends_with(".yaml") || junit_.ends_with(".yml")) {
-      return config_error("--junit would write over {}; name an XML file", junit_);
-    }
+    WEIR_TRY(junit_.check());
     pipeline::Workers workers(1);
     std::vector<Suite> suites;
     for (const std::string& file : files_) {
@@ -36,7 +33,7 @@ class TestCommand final : public Command {
       return config_error("there are no tests in {}; add cases under \"tests\"", join(files_, ", "));
 
     fmt::print("{}", json_ ? as_json(suites) : as_text(suites));
-    if (!junit_.empty()) WEIR_TRY(write_file(junit_, as_junit(suites), IfPresent::replace));
+    WEIR_TRY(junit_.write(as_junit(suites)));
     return tally.failed == 0 ? Exit::success : Exit::failing_verdict;
   }
 
@@ -44,7 +41,7 @@ class TestCommand final : public Command {
   std::vector<std::string> files_;
   config::Scope scope_;
   std::string only_;
-  std::string junit_;
+  JunitArgument junit_;
   bool json_ = false;
 };
 

@@ -2,21 +2,10 @@
 
 #include "record/edit.hpp"
 #include "record/json_writer.hpp"
+#include "verdict/verdict.hpp"
 
 namespace weir::tools::test {
 namespace {
-
-std::string xml_text(std::string_view text) {
-  std::string escaped;
-  for (const char letter : printable(text)) {
-    if (std::string_view("<>&\"").contains(letter)) {
-      escaped += fmt::format("&#{};", static_cast<int>(letter));
-    } else {
-      escaped += letter;
-    }
-  }
-  return escaped;
-}
 
 Value json_text(std::string_view text, Arena& arena) {
   return Value::string(arena.copy(redact(is_utf8(text) ? std::string(text) : printable(text))));
@@ -85,28 +74,15 @@ std::string as_json(std::span<const Suite> suites) {
 }
 
 std::string as_junit(std::span<const Suite> suites) {
-  const auto counts = [](std::span<const Suite> some) {
-    const Tally tally = Tally::of(some);
-    return fmt::format(R"(tests="{}" failures="{}")", tally.cases, tally.failed);
-  };
-  std::string xml =
-      fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {}>\n", counts(suites));
+  std::vector<verdict::Check> checks;
   for (const Suite& suite : suites) {
-    const std::string file = xml_text(suite.file);
-    xml += fmt::format("  <testsuite name=\"{}\" {}>\n", file, counts({&suite, 1}));
     for (const auto& [name, elapsed, findings] : suite.cases) {
-      xml += fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.3f}">)", file, xml_text(name),
-                         to_seconds(elapsed));
-      if (!findings.empty()) {
-        xml += fmt::format(R"(<failure message="{}">)", xml_text(findings.front().text()));
-        for (const Finding& finding : findings) xml += xml_text(finding.text()) + "\n";
-        xml += "</failure>";
-      }
-      xml += "</testcase>\n";
+      const auto outcome = findings.empty() ? verdict::Verdict::pass : verdict::Verdict::fail;
+      checks.push_back({suite.file, name, outcome, {}, elapsed});
+      for (const Finding& finding : findings) checks.back().details.push_back(finding.text());
     }
-    xml += "  </testsuite>\n";
   }
-  return xml + "</testsuites>\n";
+  return verdict::as_junit(checks);
 }
 
 }  // namespace weir::tools::test

@@ -1,0 +1,50 @@
+#include "verdict/recent_metrics.hpp"
+
+#include <algorithm>
+
+#include "state/processes.hpp"
+
+namespace weir::verdict {
+namespace {
+
+void take_away(uint64_t& count, uint64_t earlier) { count -= std::min(count, earlier); }
+void take_away(int64_t& /*gauge*/, int64_t /*earlier*/) {}
+
+void take_away(metrics::Distribution& distribution, const metrics::Distribution& earlier) {
+  for (const auto& [bound, count] : earlier.counts) take_away(distribution.counts[bound], count);
+  std::erase_if(distribution.counts, [](const auto& bucket) { return bucket.second == 0; });
+  distribution.sum_seconds -= earlier.sum_seconds;
+}
+
+void take_away(metrics::Sample& sample, const metrics::Snapshot& earlier) {
+  const auto same = std::ranges::find_if(earlier, [&](const metrics::Sample& other) {
+    return other.name == sample.name && other.labels == sample.labels;
+  });
+  if (same == earlier.end() || same->value.index() != sample.value.index()) return;
+  std::visit([&]<class T>(T& value) { take_away(value, std::get<T>(same->value)); }, sample.value);
+}
+
+}  // namespace
+
+Result<ProcessMetrics> read_metrics(state::Store& store, const metrics::Labels& labels) {
+  ProcessMetrics found;
+  for (state::Process& process : WEIR_TRY(state::live_processes(store))) {
+    for (metrics::Sample& sample : process.metrics) {
+      if (std::ranges::includes(sample.labels, labels)) found[process.id].push_back(std::move(sample));
+    }
+  }
+  return found;
+}
+
+metrics::Snapshot metrics_between(const ProcessMetrics& earlier, const ProcessMetrics& later) {
+  metrics::Snapshot all;
+  for (auto [process, snapshot] : later) {
+    if (const auto before = earlier.find(process); before != earlier.end()) {
+      for (metrics::Sample& sample : snapshot) take_away(sample, before->second);
+    }
+    metrics::merge(all, snapshot);
+  }
+  return all;
+}
+
+}  // namespace weir::verdict

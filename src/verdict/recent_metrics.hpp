@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "metrics/registry.hpp"
+#include "state/store.hpp"
+
+namespace weir::verdict {
+
+/// The metrics of each live process that shares a store, by the process's id.
+using ProcessMetrics = std::map<std::string, metrics::Snapshot>;
+
+/// Only the samples that have all of `labels`, and only the processes that have any.
+Result<ProcessMetrics> read_metrics(state::Store& store, const metrics::Labels& labels);
+
+/// What happened between two readings, over all processes: counters and histograms hold what they have
+/// gained, and gauges their latest values.
+metrics::Snapshot metrics_between(const ProcessMetrics& earlier, const ProcessMetrics& later);
+
+}  // namespace weir::verdict
