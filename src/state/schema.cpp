@@ -90,6 +90,31 @@ CREATE TABLE weir_flags (
   definition TEXT NOT NULL,
   PRIMARY KEY (name, version));
 )",
+    R"(
+CREATE TABLE weir_mirror_jobs (
+  run TEXT PRIMARY KEY,
+  plan TEXT NOT NULL,
+  fingerprint TEXT NOT NULL,
+  attempt BIGINT NOT NULL,
+  events BIGINT NOT NULL,
+  done BIGINT NOT NULL,
+  unreadable TEXT NOT NULL,
+  started_ms BIGINT NOT NULL);
+
+CREATE TABLE weir_mirror_turns (
+  run TEXT NOT NULL,
+  number BIGINT NOT NULL,
+  done BIGINT NOT NULL,
+  result BYTEA NOT NULL,
+  events BYTEA NOT NULL,
+  PRIMARY KEY (run, number));
+
+CREATE TABLE weir_outcomes (
+  id {id},
+  run TEXT NOT NULL,
+  affinity TEXT NOT NULL,
+  outcomes TEXT NOT NULL);
+)",
 };
 
 constexpr auto latest = std::ssize(migrations);
