@@ -31,6 +31,7 @@ HEAD = "from: in.jsonl\nto: out.jsonl\n"
         ("from: in.jsonl\nto: [out.jsonl, ./out.jsonl]\n", "p.yaml:2:17: two sinks write to ./out.jsonl"),
         ("from: in.jsonl\nto: channel://next\n", "p.yaml:2:5: no pipeline in this run reads channel://next"),
         (HEAD + "steps: [\n", "invalid YAML"),
+        ("from: in.jsonl\nto: -\n", "line 2 has a bare -"),
     ],
 )
 def test_an_error_is_placed_and_nothing_runs(weir, text, message):

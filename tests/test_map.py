@@ -49,3 +49,12 @@ def test_ends_quietly_when_its_reader_does(weir):
         assert process.stdout.readline() == b"0\n"
         process.stdout.close()
         assert (process.wait(60), process.stderr.read()) == (0, b"")
+
+
+def test_refuses_to_print_onto_its_input(weir):
+    path = write_lines(weir.folder / "in.jsonl", [1])
+    with path.open("ab") as output:
+        result = subprocess.run(
+            [PROGRAM, "map", ".", path], stdout=output, stderr=subprocess.PIPE, timeout=60
+        )
+    assert (result.returncode, path.read_text()) == (2, "1\n")

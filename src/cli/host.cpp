@@ -1,6 +1,7 @@
 #include "cli/host.hpp"
 
 #include "pipeline/store_services.hpp"
+#include "pipeline/taps.hpp"
 
 namespace weir::cli {
 
@@ -43,6 +44,9 @@ void Host::join(state::ProcessInfo info) {
   lease = std::make_unique<state::ProcessLease>(*store, std::move(info), metrics);
   runs = std::make_unique<state::RunWatcher>(*store, *lease);
   services.runs = runs.get();
+  taps = std::make_shared<pipeline::Taps>(*store, services.production);
+  lease->subscribe([this] { taps->wake(); });
+  services.taps = taps.get();
 }
 
 Host::Host(std::unique_ptr<state::Store> opened, size_t threads, Duration timeout)

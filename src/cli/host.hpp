@@ -44,6 +44,7 @@ struct Host {
   Signals signals;
   std::unique_ptr<state::Store> store;
   metrics::Registry metrics;
+  std::shared_ptr<pipeline::Taps> taps;  // before the lease, which wakes it
   std::unique_ptr<state::ProcessLease> lease;
   std::unique_ptr<state::RunWatcher> runs;
   pipeline::Workers workers;

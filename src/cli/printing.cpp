@@ -57,6 +57,10 @@ Result<Exit> Printer::print(std::span<const config::SourceEndpoint> sources, siz
       }),
       .store_name = "this command, which has no state store"};
   for (const config::SourceEndpoint& source : sources) {
+    if (source.spec->reads(output_.spec->address())) {
+      return config_error("standard output goes to {}, which is also an input; write somewhere else",
+                          source.spec->url.shown);
+    }
     const auto definition = std::make_shared<const pipeline::Definition>(pipeline::Definition{
         .source = source, .steps = {map_}, .sinks = {output_}, .stops_when_failing = false});
     const auto running = WEIR_TRY(pipeline::Pipeline::open(definition, services));

@@ -129,6 +129,8 @@ std::string likely_cause(std::string_view text, int error_line) {
     if (number < 0 || std::cmp_greater_equal(number, lines.size())) continue;
     const std::string_view line = lines[number];
     const auto on_line = [&](std::string_view cause) { return fmt::format("line {} {}", number + 1, cause); };
+    if (trim(line.substr(0, line.find(" #"))).ends_with(": -"))
+      return on_line("has a bare -, which YAML reads as a list; write '-' in quotes for a standard stream");
     if (line.starts_with("```")) return on_line("is a Markdown code fence; remove it");
     if (line.contains("\u00a0")) return on_line("has a no-break space; type a plain one in its place");
     if (line.substr(0, line.find_first_not_of(" \t")).contains('\t'))

@@ -30,7 +30,7 @@ Status check_addresses(const Definition& pipeline) {
   const std::vector<const config::SinkSpec*> sinks = pipeline.outputs();
   for (size_t i = 0; i < sinks.size(); ++i) {
     const config::Url& url = sinks[i]->url;
-    if (url.path != "-" && pipeline.source.spec->reads(sinks[i]->address())) {
+    if (pipeline.source.spec->reads(sinks[i]->address())) {
       return url.node.error("{} is also this pipeline's input; write somewhere else", url.shown);
     }
     for (const config::SinkSpec* earlier : std::span(sinks).first(i)) {

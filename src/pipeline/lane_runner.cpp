@@ -1,5 +1,7 @@
 #include "pipeline/lane_runner.hpp"
 
+#include "pipeline/taps.hpp"
+
 namespace weir::pipeline {
 namespace {
 
@@ -93,7 +95,7 @@ Status LaneRunner::finish(bool complete) {
   return done ? Status() : fatal("stopped before everything was delivered; nothing unsent was acknowledged");
 }
 
-void LaneRunner::fail(Error error) {
+void LaneRunner::fail(const Error& error) {
   {
     const std::scoped_lock lock(mutex_);
     if (failure_ || failed()) return;
@@ -118,6 +120,7 @@ void LaneRunner::enter(Stage& stage, Work work) {
   work.batch.lane = lane_;
   work.step = stage.first_step;
   work.state = Work::State::running;
+  work.continues = false;
   work.lease =
       Budget::Lease(budget_, stage.number == 0 ? Budget::unstarted : stage.account(), work.batch.bytes());
   std::unique_lock lock(mutex_);
@@ -156,10 +159,13 @@ void LaneRunner::start(Stage& stage, Place work) {
   work->lease.set(stage.account(), work->batch.bytes());
   if (stage.number == 0 && !work->continues) {
     decode(work->batch);
-  } else if (work->batch.decode) {
-    std::exchange(work->batch.decode, nullptr)(work->batch);
-    for (Refusal& refusal : work->batch.refusals)
-      refusal.component = pipeline_.steps[stage.first_step - 1].name;
+  } else if (!work->continues) {
+    const std::string& keyed_step = pipeline_.steps[stage.first_step - 1].name;
+    if (work->batch.decode) {
+      std::exchange(work->batch.decode, nullptr)(work->batch);
+      for (Refusal& refusal : work->batch.refusals) refusal.component = keyed_step;
+    }
+    tap(keyed_step, work->batch);
   }
   advance(stage, work);
 }
@@ -182,6 +188,11 @@ void LaneRunner::decode(Batch& batch) {
   received_.add(batch.rows.size() + batch.refusals.size());
   bytes_.add(batch.input().size());
   ages_.record(batch.rows);
+  tap(source_name, batch);
+}
+
+void LaneRunner::tap(std::string_view component, const Batch& batch) const {
+  if (services_.taps != nullptr) services_.taps->offer(pipeline_.name, component, batch);
 }
 
 void LaneRunner::advance(Stage& stage, Place work) {
@@ -219,6 +230,7 @@ void LaneRunner::suspend(Stage& stage, Place work) {
 void LaneRunner::after_step(Stage& stage, Place work, const StepRunner::Entry& entry) {
   Batch& batch = work->batch;
   steps_[work->step].leave(entry, batch);
+  tap(pipeline_.steps[work->step].name, batch);
   if (!batch.postponed.empty()) {
     Work rest{.batch = batch.split(std::exchange(batch.postponed, {})),
               .step = work->step,

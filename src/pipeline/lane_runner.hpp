@@ -84,6 +84,7 @@ class LaneRunner {
   bool may_start(const Stage& stage, Place work) const;
   void wake_parked();
   void decode(Batch& batch);
+  void tap(std::string_view component, const Batch& batch) const;
   void advance(Stage& stage, Place work);
   void suspend(Stage& stage, Place work);
   void after_step(Stage& stage, Place work, const StepRunner::Entry& entry);
@@ -92,7 +93,7 @@ class LaneRunner {
   void number(Stage& stage, Work& work);
   void to_keyed_step(Stage& stage, Work work);
   void to_sinks(Work work);
-  void fail(Error error);
+  void fail(const Error& error);
 
   size_t sinks_account() const { return pipeline_.steps.size() + 2; }
 

@@ -16,6 +16,7 @@ class RunWatcher;
 namespace weir::pipeline {
 
 struct Definition;
+class Taps;
 
 /// The pipelines that a process has open in production, whose addresses no twin may have.
 class ProductionPipelines {
@@ -38,6 +39,7 @@ struct Services {
   std::function<std::unique_ptr<Positions>(std::string owner)> positions;
   /// Without it no test run is open.
   state::RunWatcher* runs = nullptr;
+  Taps* taps = nullptr;
   /// Where runs are opened, for messages.
   std::string store_name;
   const Clock& clock = Clock::system();

@@ -115,6 +115,17 @@ CREATE TABLE weir_outcomes (
   affinity TEXT NOT NULL,
   outcomes TEXT NOT NULL);
 )",
+    R"(
+CREATE TABLE weir_taps (
+  id TEXT PRIMARY KEY,
+  pipeline TEXT NOT NULL,
+  component TEXT NOT NULL,
+  run TEXT NOT NULL,
+  rate BIGINT NOT NULL,
+  expires_ms BIGINT NOT NULL);
+
+CREATE TABLE weir_tap_messages (id {id}, tap TEXT NOT NULL, kind BIGINT NOT NULL, text TEXT NOT NULL);
+)",
 };
 
 constexpr auto latest = std::ssize(migrations);

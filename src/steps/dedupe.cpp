@@ -3,6 +3,7 @@
 #include "config/registry.hpp"
 #include "steps/grouping.hpp"
 #include "steps/originals.hpp"
+#include "steps/prefetch.hpp"
 
 namespace weir::steps {
 namespace {
@@ -32,6 +33,7 @@ class Dedupe final : public KeyedStep {
     const int64_t now_ms = to_milliseconds(now.time_since_epoch());
     marks_.clear();
     std::erase_if(batch.rows, [&](const Row& row) {
+      prefetch_ahead(batch.rows, row);
       Result<Originals::Mark> mark = mark_of(row, now_ms);
       mark ? marks_.push_back(*mark) : batch.refuse(row, std::move(mark.error().message));
       return !mark;

@@ -17,7 +17,7 @@ OpenWindow::OpenWindow(std::string_view identity, size_t key_bytes, const Envelo
   }
 }
 
-void OpenWindow::add(std::string_view json, const std::shared_ptr<Hold>& hold, int64_t position) {
+void OpenWindow::add(std::string_view json, const HoldPointer& hold, int64_t position) {
   text_.append(json).push_back(',');
   members_.push_back({hold, position, text_.size()});
   ++hold->members;

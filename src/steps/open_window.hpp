@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/smart_ptr/local_shared_ptr.hpp>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -20,11 +21,14 @@ struct Hold {
   size_t share_index = 0;    ///< and that share's place there.
 };
 
+/// Its count is not atomic: a keyed step is on one thread at a time, and there is a copy for each record.
+using HoldPointer = boost::local_shared_ptr<Hold>;
+
 /// The records gathered for one key, as the text of a JSON array, so that it pins no batch.
 class OpenWindow {
  public:
   struct Member {
-    std::shared_ptr<Hold> hold;
+    HoldPointer hold;
     int64_t position;
     size_t end;  ///< Of its JSON in the text.
   };
@@ -32,7 +36,7 @@ class OpenWindow {
   /// Keeps the headers and variables of `first`, the envelope of its first record.
   OpenWindow(std::string_view identity, size_t key_bytes, const Envelope& first);
 
-  void add(std::string_view json, const std::shared_ptr<Hold>& hold, int64_t position);
+  void add(std::string_view json, const HoldPointer& hold, int64_t position);
   /// Takes out the records of `origin`, and fails their acknowledgements.
   void drop(std::string_view origin);
 

@@ -8,6 +8,7 @@
 #include "record/json_writer.hpp"
 #include "record/limits.hpp"
 #include "steps/grouping.hpp"
+#include "steps/prefetch.hpp"
 #include "steps/variables.hpp"
 #include "steps/window_output.hpp"
 
@@ -46,8 +47,10 @@ class Windows final : public KeyedStep {
 
   void apply(Batch& batch, Instant now, Emit emit) override {
     close_expired(now, emit);
-    std::vector<std::shared_ptr<Hold>> holds;
-    for (const Row& row : std::exchange(batch.rows, {})) {
+    std::vector<HoldPointer> holds;
+    const std::vector<Row> rows = std::exchange(batch.rows, {});
+    for (const Row& row : rows) {
+      prefetch_ahead(rows, row);
       Status status = row.body.present() ? gather(row, hold_for(row, batch, holds), now, emit)
                                          : pass_tombstone(row, batch, emit);
       if (!status) [[unlikely]]
@@ -97,17 +100,16 @@ class Windows final : public KeyedStep {
   };
 
   // Each counts as a member itself until the batch is done, so that it is not settled in between.
-  static const std::shared_ptr<Hold>& hold_for(const Row& row, const Batch& batch,
-                                               std::vector<std::shared_ptr<Hold>>& holds) {
+  static const HoldPointer& hold_for(const Row& row, const Batch& batch, std::vector<HoldPointer>& holds) {
     const Origin& origin = *row.record->origin;
     const auto found = std::find_if(holds.rbegin(), holds.rend(),
                                     [&](const auto& hold) { return same_bytes(hold->origin, origin.name); });
     if (found != holds.rend()) return *found;
-    return holds.emplace_back(std::make_shared<Hold>(batch.ack.share(), std::string(origin.name),
+    return holds.emplace_back(std::make_unique<Hold>(batch.ack.share(), std::string(origin.name),
                                                      std::string(origin.position_name), 1));
   }
 
-  Status gather(const Row& row, const std::shared_ptr<Hold>& hold, Instant now, Emit emit) {
+  Status gather(const Row& row, const HoldPointer& hold, Instant now, Emit emit) {
     const int64_t time_ms = options_.time ? WEIR_TRY(event_time_ms(options_.time, row)) : 0;
     WEIR_TRY(identify(row));
     json_.clear();
@@ -235,10 +237,24 @@ class Windows final : public KeyedStep {
 
   void close(Place entry, std::string_view reason, Emit emit) {
     const OpenWindow& window = entry->window;
+    prefetch_after(entry);
     output_.add(
         window,
         {reason, options_.time ? std::optional(window.start_ms + options_.length_ms()) : std::nullopt}, emit);
     remove(entry);
+  }
+
+  // Windows mostly close in the order in which they opened, long after their memory was last touched.
+  void prefetch_after(Place entry) const {
+    if (++entry == by_age_.end()) return;
+    const OpenWindow& next = entry->window;
+    for (size_t at = 0; at < 256; at += 64) __builtin_prefetch(next.text().data() + at);
+    __builtin_prefetch(next.identity().data());
+    __builtin_prefetch(next.members().data());
+    if (entry->due) __builtin_prefetch(&**entry->due);
+    if (++entry == by_age_.end()) return;
+    for (size_t at = 0; at < sizeof(Entry); at += 64)
+      __builtin_prefetch(reinterpret_cast<const char*>(&*entry) + at);
   }
 
   void remove(Place entry) {

@@ -41,6 +41,7 @@ class FileSourceSpec final : public config::SourceSpec {
   }
 
   bool reads(std::string_view address) const override {
+    if (address == standard_stream) address = "/dev/stdout";
     if (!address.starts_with('/')) return false;
     const std::optional<FileIdentity> output = FileIdentity::of(std::string(address));
     if (url.path == standard_stream) return output && output == FileIdentity::of("/dev/stdin");

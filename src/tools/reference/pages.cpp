@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "config/file_kind.hpp"
+#include "jq/builtins/builtin.hpp"
 
 namespace weir::tools::reference {
 namespace {
@@ -100,6 +101,20 @@ Page commands_page(std::span<const CommandHelp> commands) {
   return page("commands", body);
 }
 
+Page builtins_page() {
+  std::string body;
+  for (const jq::Family& family : jq::builtin_families()) {
+    body += fmt::format("\n## {}\n\n| Builtin | Meaning |\n|---|---|\n", family.title);
+    for (const jq::Builtin& builtin : family.builtins) {
+      if (builtin.signature.starts_with('_')) continue;
+      const bool left_out = std::holds_alternative<jq::LeftOut>(builtin.implementation);
+      body += fmt::format("| `{}` | {}{} |\n", builtin.signature, left_out ? "Left out. " : "",
+                          cell(builtin.summary));
+    }
+  }
+  return page("builtins", body);
+}
+
 }  // namespace
 
 std::vector<Page> pages(std::span<const CommandHelp> commands) {
@@ -109,6 +124,7 @@ std::vector<Page> pages(std::span<const CommandHelp> commands) {
                        fmt::format("\n{}\n\n{}", kind.summary, table_of(*kind.make()->shape().members))));
   }
   for (const Family& family : families()) all.push_back(family_page(family));
+  all.push_back(builtins_page());
   return all;
 }
 
