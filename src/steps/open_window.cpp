@@ -6,7 +6,7 @@
 namespace weir::steps {
 
 OpenWindow::OpenWindow(std::string_view identity, size_t key_bytes, const Envelope& first)
-    : identity_(identity),
+    : identity_(identity.begin(), identity.end()),
       key_bytes_(key_bytes),
       variables_json_(first.variables.present() ? to_json(first.variables) : "") {
   constexpr size_t index_bytes = 96;  // its entries in the step's list and tables
@@ -18,6 +18,7 @@ OpenWindow::OpenWindow(std::string_view identity, size_t key_bytes, const Envelo
 }
 
 void OpenWindow::add(std::string_view json, const HoldPointer& hold, int64_t position) {
+  if (text_.empty()) text_.reserve(json.size() + 1);
   text_.append(json).push_back(',');
   members_.push_back({hold, position, text_.size()});
   ++hold->members;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <boost/smart_ptr/local_shared_ptr.hpp>
 #include <cstdint>
 #include <memory>
@@ -41,9 +42,9 @@ class OpenWindow {
   void drop(std::string_view origin);
 
   /// The key's JSON, and after it whatever else tells this window from others.
-  std::string_view identity() const { return identity_; }
+  std::string_view identity() const { return {identity_.data(), identity_.size()}; }
   std::string_view key_json() const { return identity().substr(0, key_bytes_); }
-  std::span<const Member> members() const { return members_; }
+  std::span<const Member> members() const { return {members_.data(), members_.size()}; }
   /// Each record's JSON, with a comma after it.
   std::string_view text() const { return text_; }
   /// The memory that it holds.
@@ -56,10 +57,11 @@ class OpenWindow {
   int64_t start_ms = 0;
 
  private:
-  std::string identity_;
+  // Inline, because many windows have a short key and one record.
+  boost::container::small_vector<char, 32> identity_;
   size_t key_bytes_;
   std::string text_;
-  std::vector<Member> members_;
+  boost::container::small_vector<Member, 1> members_;
   std::vector<std::pair<std::string, std::optional<std::string>>> headers_;
   std::string variables_json_;
   size_t fixed_bytes_;

@@ -95,6 +95,9 @@ class Windows final : public KeyedStep {
   using Place = std::list<Entry>::iterator;
   using DueTimes = std::multimap<int64_t, Place>;
   struct Entry {
+    Entry(std::string_view identity, size_t key_bytes, const Envelope& first)
+        : window(identity, key_bytes, first) {}
+
     OpenWindow window;
     std::optional<DueTimes::iterator> due;
   };
@@ -170,8 +173,7 @@ class Windows final : public KeyedStep {
     if (const auto found = by_identity_.find(identity_.view()); found != by_identity_.end())
       return found->second;
 
-    const auto entry =
-        by_age_.emplace(by_age_.end(), OpenWindow(identity_.view(), key_bytes_, *row.envelope));
+    const auto entry = by_age_.emplace(by_age_.end(), identity_.view(), key_bytes_, *row.envelope);
     entry->window.opened = now;
     entry->window.start_ms = start_ms;
     by_identity_.emplace(entry->window.identity(), entry);
@@ -220,6 +222,7 @@ class Windows final : public KeyedStep {
       for (auto entry = by_age_.begin(); entry != by_age_.end(); ++entry)
         set_due(entry, due_ms_of(entry->window));
       advance_time(latest_ms_, emit);
+      by_identity_.rehash(0);  // from now on it holds few periods, and can stay in the cache
     }
     while (bytes_ > options_.max_bytes.bytes) close_for_room(by_age_.begin(), emit);
   }
@@ -249,8 +252,6 @@ class Windows final : public KeyedStep {
     if (++entry == by_age_.end()) return;
     const OpenWindow& next = entry->window;
     for (size_t at = 0; at < 256; at += 64) __builtin_prefetch(next.text().data() + at);
-    __builtin_prefetch(next.identity().data());
-    __builtin_prefetch(next.members().data());
     if (entry->due) __builtin_prefetch(&**entry->due);
     if (++entry == by_age_.end()) return;
     for (size_t at = 0; at < sizeof(Entry); at += 64)
