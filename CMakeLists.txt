@@ -22,7 +22,7 @@ include(GoogleTest)
 include(cmake/layer.cmake)
 
 # Each layer may include only the layers before it; tests/test_layers.py enforces that.
-set(layers base metrics record jq config formats clients state connectors steps pipeline compare verdict tools server cli)
+set(layers base metrics record jq config formats clients state flags connectors steps pipeline compare verdict tools server cli)
 foreach(layer IN LISTS layers)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
     add_subdirectory(src/${layer})

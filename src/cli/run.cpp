@@ -1,6 +1,7 @@
 #include "cli/host.hpp"
 #include "cli/run_report.hpp"
 #include "cli/supervisor.hpp"
+#include "server/ofrep.hpp"
 #include "server/probes.hpp"
 
 namespace weir::cli {
@@ -12,6 +13,9 @@ class RunCommand final : public Command {
     arguments.add("FILE", files_, "Pipeline files.").required();
     arguments.add("--metrics ADDRESS", probes_address_,
                   "Serve /metrics, /healthz and /readyz on this port of loopback, or at HOST:PORT.");
+    arguments.add("--ofrep ADDRESS", ofrep_address_,
+                  "Serve flags and the kill switches of test runs over OFREP on this port of loopback, or at "
+                  "HOST:PORT.");
     host_.declare(arguments);
   }
 
@@ -30,6 +34,9 @@ class RunCommand final : public Command {
     state::ProcessInfo info{.command = "run"};
     for (const auto& definition : definitions) info.pipelines.push_back(definition->name);
     host->join(std::move(info));
+    std::unique_ptr<server::Ofrep> ofrep;
+    if (!ofrep_address_.empty())
+      ofrep = WEIR_TRY(server::Ofrep::listen(ofrep_address_, flags::storage_in(*host->store), *host->runs));
 
     const pipeline::Workflow& workflow = supervisor.run(definitions);
     return report_run(workflow, host->metrics.snapshot(), Clock::system().now() - started, host_.json);
@@ -38,6 +45,7 @@ class RunCommand final : public Command {
  private:
   std::vector<std::string> files_;
   std::string probes_address_;
+  std::string ofrep_address_;
   HostArguments host_;
 };
 

@@ -191,7 +191,7 @@ Result<std::vector<Participant>> await_ready(Store& store, const std::string& ru
       const bool seen = std::ranges::any_of(participants, [&](const Participant& one) {
         return one.process == process.id && one.name.empty();
       });
-      if (process.info.command == "run" && !seen)
+      if ((process.info.command == "run" || process.info.command == "flag serve") && !seen)
         awaited.push_back(fmt::format("pid {} on {}", process.pid, process.host));
     }
     std::erase_if(participants, [](const Participant& one) {

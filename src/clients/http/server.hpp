@@ -15,6 +15,7 @@ struct Reply {
   std::string body;
   std::string_view content_type = "application/json";  ///< A literal.
   Field field;                                         ///< One more header, of literals.
+  std::string etag;                                    ///< With its quotes; empty for none.
 
   /// `{"error": reason}`. A 503 also gets `Retry-After`.
   static Reply error(int status, std::string_view reason, Field field = {});

@@ -1,6 +1,7 @@
 #include "clients/http/server_connection.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -31,7 +32,8 @@ void write_head(const Reply& reply, std::string_view date, bool keep_alive, Buff
                  {"Connection", keep_alive ? "keep-alive" : "close"}}},
                out);
   if (!reply.field.name.empty()) write_fields({&reply.field, 1}, out);
-  write_content_length(reply.body.size(), out);
+  if (!reply.etag.empty()) write_fields(std::array{Field{"ETag", reply.etag}}, out);
+  if (reply.status != 304) write_content_length(reply.body.size(), out);
   out.append("\r\n");
 }
 
