@@ -126,6 +126,30 @@ CREATE TABLE weir_taps (
 
 CREATE TABLE weir_tap_messages (id {id}, tap TEXT NOT NULL, kind BIGINT NOT NULL, text TEXT NOT NULL);
 )",
+    R"(
+CREATE TABLE weir_incidents (
+  id TEXT PRIMARY KEY,
+  scope TEXT NOT NULL,
+  since_us BIGINT NOT NULL,
+  until_us BIGINT NOT NULL,
+  expires_ms BIGINT NOT NULL,
+  document TEXT NOT NULL);
+
+CREATE TABLE weir_incident_services (
+  incident TEXT NOT NULL,
+  service BYTEA NOT NULL,
+  PRIMARY KEY (incident, service));
+
+CREATE TABLE weir_incident_parts (
+  scope TEXT NOT NULL,
+  origin TEXT NOT NULL,
+  window_us BIGINT NOT NULL,
+  calls BIGINT NOT NULL,
+  revision BIGINT NOT NULL,
+  saved_ms BIGINT NOT NULL,
+  document TEXT NOT NULL,
+  PRIMARY KEY (scope, origin, window_us));
+)",
 };
 
 constexpr auto latest = std::ssize(migrations);
