@@ -126,7 +126,18 @@ FileType FileFormatOptions::type_of(std::string_view name) const {
   const std::string lower = to_lower(name);
   std::string_view rest = lower;
   const Compression compression = choose(compressions, compression_, rest);
-  return {choose(formats, format_, rest), compression};
+  const Format format = choose(formats, format_, rest);
+  return {format == Format::raw && raw_as_text_ ? Format::text : format, compression};
+}
+
+FileFormatOptions FileFormatOptions::with_text_fields(std::span<const std::string_view> names) const {
+  FileFormatOptions wider = *this;
+  wider.raw_as_text_ = true;
+  for (const std::string_view name : names) {
+    if (!delimited_.columns.empty()) wider.delimited_.columns.emplace_back(name);
+    if (!schema_.empty()) wider.schema_.emplace_back(name, "string");
+  }
+  return wider;
 }
 
 DelimitedOptions FileFormatOptions::delimited(Format format) const {

@@ -48,6 +48,10 @@ class FileFormatOptions {
   FileType type_of(std::string_view name) const;
   bool converts_encoding() const { return !encoding_.empty(); }
 
+  /// The same for records that have these fields after their own. `raw` has no room for any, so it becomes
+  /// `text`.
+  FileFormatOptions with_text_fields(std::span<const std::string_view> names) const;
+
   Result<std::unique_ptr<RecordReader>> reader(Input input, FileType type) const;
   Result<std::unique_ptr<FileEncoder>> encoder(FileType type, FileShapes shapes) const;
 
@@ -62,6 +66,7 @@ class FileFormatOptions {
   Delimiter delimiter_;
   DelimitedOptions delimited_;
   config::Entries<std::string> schema_;
+  bool raw_as_text_ = false;
 };
 
 }  // namespace weir::formats

@@ -7,6 +7,7 @@
 #include "record/json_writer.hpp"
 #include "record/keep.hpp"
 #include "steps/lookup_client.hpp"
+#include "steps/twin_lookup.hpp"
 #include "steps/variables.hpp"
 
 namespace weir::steps {
@@ -218,7 +219,7 @@ Status LookupStepSpec::prepare(const config::Node& node, config::Scope& scope) {
 
 Result<Step> LookupStepSpec::open(const Context& context) const {
   std::vector<std::unique_ptr<Lookup>> connections(from.spec->in_flight);
-  for (auto& connection : connections) connection = WEIR_TRY(from.spec->open(context));
+  for (auto& connection : connections) connection = WEIR_TRY(open_for_lane(*from.spec, context));
   return std::make_unique<LookupStep>(*this, std::move(connections), context);
 }
 

@@ -22,6 +22,7 @@ struct LookupStepSpec final : config::StepSpec {
   void declare(config::Options& options) override;
   Status prepare(const config::Node& node, config::Scope& scope) override;
   Result<Step> open(const Context& context) const override;
+  std::vector<const config::EndpointSpec*> endpoints() const override { return {from.spec.get()}; }
 
   LookupEndpoint from;
   config::Expression key;

@@ -1,7 +1,11 @@
 #include "steps/open_window.hpp"
 
+#include <algorithm>
+
+#include "base/text.hpp"
 #include "record/json_reader.hpp"
 #include "record/json_writer.hpp"
+#include "record/stamps.hpp"
 
 namespace weir::steps {
 
@@ -24,7 +28,38 @@ void OpenWindow::add(std::string_view json, const HoldPointer& hold, int64_t pos
   ++hold->members;
 }
 
+void OpenWindow::add_stamps(const Envelope& envelope) {
+  const auto text = [&](std::string_view name) {
+    const Header* header = envelope.header(name);
+    return std::string(header == nullptr ? "" : header->value.value_or(""));
+  };
+  stamps_.emplace_back(test_time_ms(envelope), text(test_time_header), text(test_sequence_header));
+  fixed_bytes_ += sizeof(Stamps) + stamps_.back().sequence.size();
+}
+
+std::span<const Header> OpenWindow::with_merged_stamps(std::span<const Header> headers, Arena& arena) const {
+  const Stamps* earliest = nullptr;
+  std::string sequences;
+  for (const Stamps& stamps : stamps_) {
+    if (stamps.time_ms && (earliest == nullptr || stamps.time_ms < earliest->time_ms)) earliest = &stamps;
+    if (!stamps.sequence.empty()) sequences.append(sequences.empty() ? "" : ",").append(stamps.sequence);
+  }
+  auto* first = arena.allocate<Header>(headers.size() + 2);
+  const auto is_kept = [](const Header& header) {
+    return !equals_ignoring_case(header.name, test_time_header) &&
+           !equals_ignoring_case(header.name, test_sequence_header);
+  };
+  Header* end = std::ranges::copy_if(headers, first, is_kept).out;
+  if (earliest != nullptr) *end++ = {test_time_header, arena.copy(earliest->time)};
+  if (!sequences.empty()) *end++ = {test_sequence_header, arena.copy(sequences)};
+  return {first, end};
+}
+
 void OpenWindow::drop(std::string_view origin) {
+  std::vector<Stamps> stamps = std::exchange(stamps_, {});
+  for (size_t i = 0; i < stamps.size(); ++i) {
+    if (members_[i].hold->origin != origin) stamps_.push_back(std::move(stamps[i]));
+  }
   const std::string text = std::exchange(text_, {});
   size_t begin = 0;
   for (Member& member : std::exchange(members_, {})) {
@@ -45,7 +80,7 @@ Envelope OpenWindow::envelope(Arena& arena) const {
     headers[i] = {arena.copy(name), value ? std::optional(arena.copy(*value)) : std::nullopt};
   }
   return {
-      .headers = headers,
+      .headers = stamps_.empty() ? std::span<const Header>(headers) : with_merged_stamps(headers, arena),
       .variables = variables_json_.empty() ? Value() : parse_json(variables_json_, arena).value_or(Value())};
 }
 

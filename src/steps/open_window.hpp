@@ -38,6 +38,8 @@ class OpenWindow {
   OpenWindow(std::string_view identity, size_t key_bytes, const Envelope& first);
 
   void add(std::string_view json, const HoldPointer& hold, int64_t position);
+  /// In a test lane, after each `add`: keeps that record's stamps.
+  void add_stamps(const Envelope& envelope);
   /// Takes out the records of `origin`, and fails their acknowledgements.
   void drop(std::string_view origin);
 
@@ -50,18 +52,27 @@ class OpenWindow {
   /// The memory that it holds.
   size_t bytes() const { return fixed_bytes_ + text_.capacity() + (members_.capacity() * sizeof(Member)); }
 
-  /// The kept headers and variables, in `arena`.
+  /// The kept headers and variables, in `arena`. Of the stamps it has every number, and the earliest time.
   Envelope envelope(Arena& arena) const;
 
   Instant opened;
   int64_t start_ms = 0;
 
  private:
+  struct Stamps {
+    std::optional<double> time_ms;
+    std::string time;
+    std::string sequence;
+  };
+
+  std::span<const Header> with_merged_stamps(std::span<const Header> headers, Arena& arena) const;
+
   // Inline, because many windows have a short key and one record.
   boost::container::small_vector<char, 32> identity_;
   size_t key_bytes_;
   std::string text_;
   boost::container::small_vector<Member, 1> members_;
+  std::vector<Stamps> stamps_;  // for each member, or empty
   std::vector<std::pair<std::string, std::optional<std::string>>> headers_;
   std::string variables_json_;
   size_t fixed_bytes_;

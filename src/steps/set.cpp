@@ -1,6 +1,7 @@
 #include "config/component.hpp"
 #include "config/registry.hpp"
 #include "record/keep.hpp"
+#include "record/stamps.hpp"
 #include "steps/variables.hpp"
 
 namespace weir::steps {
@@ -10,7 +11,7 @@ using config::Expression;
 
 // A load test's measurements rest on these, so test records keep them.
 bool is_test_stamp(std::string_view header) {
-  return equals_ignoring_case(header, "src-timestamp") || equals_ignoring_case(header, "load-test-seq");
+  return equals_ignoring_case(header, test_time_header) || equals_ignoring_case(header, test_sequence_header);
 }
 
 struct Assignments {

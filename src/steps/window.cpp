@@ -125,6 +125,7 @@ class Windows final : public KeyedStep {
     }
     bytes_ -= entry->window.bytes();
     entry->window.add(json_.view(), hold, row.record->position);
+    if (!context_.lane.is_production()) entry->window.add_stamps(*row.envelope);
     bytes_ += entry->window.bytes();
 
     if (entry->window.members().size() == options_.count) close(entry, "count", emit);

@@ -1,5 +1,6 @@
 #include "config/registry.hpp"
 #include "connectors/file/local_store.hpp"
+#include "connectors/file/local_twin.hpp"
 #include "connectors/objects/object_sink.hpp"
 
 namespace weir::connectors {
@@ -9,6 +10,7 @@ class FileSinkSpec final : public ObjectSinkSpec {
  public:
   Status prepare() override {
     if (is_standard() && has_path()) return url.node.error("`path` needs a folder, not standard output");
+    twin_ = WEIR_TRY(local_twin(*this, name()));
     return ObjectSinkSpec::prepare();
   }
 
@@ -21,6 +23,15 @@ class FileSinkSpec final : public ObjectSinkSpec {
 
   Result<std::unique_ptr<Sink>> open(const Context& context) const override {
     return open_at(local_store(format()), name(), context);
+  }
+
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
+    return local_twins(twin_, lane, format());
+  }
+
+  Result<std::unique_ptr<Sink>> open_twin(const Context& context) const override {
+    if (!twin_) return nullptr;
+    return open_twin_at(local_store(format()), context);
   }
 
  private:

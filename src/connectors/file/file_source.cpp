@@ -4,8 +4,11 @@
 #include "config/registry.hpp"
 #include "connectors/file/follower.hpp"
 #include "connectors/file/local_store.hpp"
+#include "connectors/file/local_twin.hpp"
 #include "connectors/objects/object_source.hpp"
 #include "connectors/objects/watcher.hpp"
+#include "connectors/twins/naming.hpp"
+#include "connectors/twins/twin_source.hpp"
 #include "record/json_reader.hpp"
 
 namespace weir::connectors {
@@ -19,6 +22,7 @@ class FileSourceSpec final : public config::SourceSpec {
                 "Keeps reading as files grow, through rotation, and resumes after a restart where it was. "
                 "For standard input it only makes the run endless.");
     watching_.declare(options);
+    declare_twin(options, *this);
   }
 
   Status prepare() override {
@@ -28,6 +32,8 @@ class FileSourceSpec final : public config::SourceSpec {
     if (follow_ && !standard && (!format_.type_of(url.path).can_follow() || format_.converts_encoding()))
       return url.node.error(
           "only lines of uncompressed UTF-8 can be followed; `watch: true` reads whole files");
+    twin_ = WEIR_TRY(local_input_twin(*this));
+    twin_format_ = twin_format(format_);
     return format_.check(url.node);
   }
 
@@ -70,10 +76,24 @@ class FileSourceSpec final : public config::SourceSpec {
     return read_objects(std::move(store), std::move(selection), format_);
   }
 
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
+    return local_twins(twin_, lane, format_);
+  }
+
+  Result<std::unique_ptr<Source>> open_twin(const Context& context) const override {
+    if (!twin_) return nullptr;
+    if (!watching_.enabled && twin_format_.type_of(url.path).can_follow() && !format_.converts_encoding())
+      return lifting_stamps(follow_files(twin_->files(context.lane), twin_format_, context), context.lane);
+    return watch_twin(local_store(format_), *twin_, twin_format_,
+                      watching_.enabled ? watching_.poll_every : twin_poll_interval, context);
+  }
+
  private:
   formats::FileFormatOptions format_;
   bool follow_ = false;
   WatchOptions watching_;
+  std::optional<TwinFolder> twin_;
+  formats::FileFormatOptions twin_format_;
 };
 
 const bool registered = config::Registry<config::SourceSpec>::add<FileSourceSpec>(

@@ -89,6 +89,13 @@ class LocalStore final : public ObjectStore {
     return appending_output(name, format_.type_of(name));
   }
 
+  Status remove_folder(const std::string& folder, const std::stop_token&) override {
+    std::error_code error;
+    fs::remove_all(fs::path(folder).parent_path(), error);
+    if (error) return fatal("cannot remove {}: {}", folder, error.message());
+    return {};
+  }
+
   bool is_remote() const override { return false; }
 
  private:

@@ -132,7 +132,7 @@ class HttpListener final : public Source, private http::Service {
       return Reply::error(409, fmt::format("the test run \"{}\" is not open", printable(*run)));
     auto gathering = gatherings_.find(lane);
     if (gathering == gatherings_.end()) {
-      if (!inlet_->wait_for_room(Duration::zero())) return Reply::error(503, "the pipeline is full");
+      if (!inlet_->has_room_for(lane)) return Reply::error(503, "the pipeline is full");
       if (gatherings_.empty()) server_.post([this] { push_gathered(); });
       gathering = gatherings_.emplace(lane, start_gathering()).first;
     }

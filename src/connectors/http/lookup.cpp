@@ -3,6 +3,7 @@
 #include "config/component.hpp"
 #include "config/registry.hpp"
 #include "connectors/http/remote.hpp"
+#include "connectors/http/twin.hpp"
 #include "record/json_reader.hpp"
 
 namespace weir::connectors {
@@ -16,6 +17,7 @@ struct HttpLookupSpec final : config::LookupSpec {
         .one_of({"json", "raw"});
     options.add("connections", connections, "How many keys of one batch are asked for at once.").at_least(1);
     remote.declare(options);
+    declare_twin(options, *this);
   }
 
   Status prepare() override {
@@ -28,10 +30,15 @@ struct HttpLookupSpec final : config::LookupSpec {
           "the URL's path or query must hold {{key}} once, as in http://host/users/{{key}}");
     before_key = target.substr(0, at);
     after_key = target.substr(at + placeholder.size());
+    twin = WEIR_TRY(http_twin_spec(*this));
     return {};
   }
 
   Result<std::unique_ptr<Lookup>> open(const Context& context) const override;
+  Result<std::unique_ptr<Lookup>> open_twin(const Context& context) const override;
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& /*lane*/) const override {
+    return http_twins(*this, twin.get());
+  }
 
   Result<std::string> target_for(std::string_view key) const {
     const std::string encoded =
@@ -46,11 +53,12 @@ struct HttpLookupSpec final : config::LookupSpec {
   http::ClientSettings client;
   std::string before_key;
   std::string after_key;
+  std::shared_ptr<const HttpLookupSpec> twin;
 };
 
 class HttpLookup final : public Lookup {
  public:
-  explicit HttpLookup(const HttpLookupSpec& spec) : spec_(spec), client_(spec.client) {}
+  HttpLookup(const HttpLookupSpec& spec, http::ClientSettings client) : spec_(spec), client_(std::move(client)) {}
 
   Status fetch(std::span<const std::string_view> keys, std::span<Result<Value>> answers, Arena& arena,
                const std::stop_token& cancel) override {
@@ -107,7 +115,12 @@ class HttpLookup final : public Lookup {
 };
 
 Result<std::unique_ptr<Lookup>> HttpLookupSpec::open(const Context& /*context*/) const {
-  return std::make_unique<HttpLookup>(*this);
+  return std::make_unique<HttpLookup>(*this, client);
+}
+
+Result<std::unique_ptr<Lookup>> HttpLookupSpec::open_twin(const Context& context) const {
+  if (twin == nullptr) return nullptr;
+  return std::make_unique<HttpLookup>(*twin, naming_the_run(twin->client, context.lane));
 }
 
 const bool registered = config::Registry<config::LookupSpec>::add<HttpLookupSpec>(

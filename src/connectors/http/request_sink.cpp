@@ -33,7 +33,7 @@ void RequestSink::encode(std::span<const Row> rows, Batch& batch, Parcel& parcel
 Status RequestSink::write(Messages messages, const std::stop_token& cancel) {
   WEIR_TRY(retry_after_.wait(cancel));
   while (!messages.empty()) {
-    const size_t count = leading_run(messages);
+    const size_t count = leading_run(messages.first(std::min(messages.size(), most_in_request_)));
     const Status sent = send_or_halve(messages.first(count), cancel);
     if (!sent) return within(name_, sent.error());
     messages = messages.subspan(count);

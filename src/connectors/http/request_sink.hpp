@@ -18,8 +18,8 @@ class RequestSink : public Sink {
  protected:
   using Messages = std::span<Message* const>;
 
-  RequestSink(const config::Url& url, const http::ClientSettings& client)
-      : name_(url.shown), client_(client) {}
+  RequestSink(const config::Url& url, const http::ClientSettings& client, size_t most_in_request = SIZE_MAX)
+      : name_(url.shown), most_in_request_(most_in_request), client_(client) {}
 
   /// Any failure is `unavailable`, since the server may or may not have taken the request.
   Result<const http::Incoming*> exchange(const http::Request& request, const std::stop_token& cancel);
@@ -32,6 +32,7 @@ class RequestSink : public Sink {
   Status send_or_halve(Messages messages, const std::stop_token& cancel);
 
   std::string name_;
+  size_t most_in_request_;
   http::Client client_;
   RetryAfter retry_after_;
 };

@@ -6,6 +6,8 @@
 #include "connectors/http/remote.hpp"
 #include "connectors/http/request_sink.hpp"
 #include "connectors/http/target.hpp"
+#include "connectors/http/twin.hpp"
+#include "connectors/twins/stamped.hpp"
 #include "formats/message_format.hpp"
 
 namespace weir::connectors {
@@ -24,6 +26,7 @@ struct HttpSinkSpec final : config::SinkSpec {
     options.add("forward_headers", forward_headers, "The names of an event's own headers to send with it.");
     options.add("key", key, "Events with the same key keep their order when `in_flight` is above 1.");
     remote.declare(options);
+    declare_twin(options, *this);
   }
 
   Status prepare() override {
@@ -40,7 +43,9 @@ struct HttpSinkSpec final : config::SinkSpec {
       const bool lines = json && batched() && !as_array();
       add_default_field(client, "Content-Type", lines ? "application/x-ndjson" : format->content_type());
     }
-    return check_forwarded_headers();
+    WEIR_TRY(check_forwarded_headers());
+    twin = WEIR_TRY(http_twin_spec(*this));
+    return {};
   }
 
   Status check_forwarded_headers() const {
@@ -55,6 +60,10 @@ struct HttpSinkSpec final : config::SinkSpec {
   }
 
   Result<std::unique_ptr<Sink>> open(const Context& context) const override;
+  Result<std::unique_ptr<Sink>> open_twin(const Context& context) const override;
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& /*lane*/) const override {
+    return http_twins(*this, twin.get());
+  }
 
   bool batched() const { return limits.batch_size > 1; }
   bool as_array() const { return batch_as == "array"; }
@@ -69,11 +78,22 @@ struct HttpSinkSpec final : config::SinkSpec {
 
   std::shared_ptr<const formats::MessageFormat> format;
   http::ClientSettings client;
+  std::shared_ptr<const HttpSinkSpec> twin;
 };
 
 class HttpSink final : public RequestSink {
  public:
-  explicit HttpSink(const HttpSinkSpec& spec) : RequestSink(spec.url, spec.client), spec_(spec) {}
+  explicit HttpSink(const HttpSinkSpec& spec) : RequestSink(spec.url, spec.client), spec_(spec), forwarded_(spec.forward_headers) {}
+
+  // A request has one set of stamps, so in a test lane each event has its own.
+  HttpSink(const HttpSinkSpec& twin, const Lane& lane)
+      : RequestSink(twin.url, naming_the_run(twin.client, lane), 1),
+        spec_(twin),
+        forwarded_{std::string(test_time_header), std::string(test_sequence_header)} {
+    for (const std::string& name : twin.forward_headers) {
+      if (!std::ranges::contains(stamp_members, to_lower(name))) forwarded_.push_back(name);
+    }
+  }
 
  private:
   Result<Message> encode_row(const Row& row, Arena& arena) const override {
@@ -104,7 +124,7 @@ class HttpSink final : public RequestSink {
 
   Status gather_fields(const Envelope& envelope) {
     fields_.clear();
-    for (const std::string& name : spec_.forward_headers) {
+    for (const std::string& name : forwarded_) {
       for (const Header& header : envelope.headers) {
         if (!header.value || !equals_ignoring_case(header.name, name)) continue;
         if (!http::is_field_value(*header.value))
@@ -128,12 +148,18 @@ class HttpSink final : public RequestSink {
   }
 
   const HttpSinkSpec& spec_;
+  std::vector<std::string> forwarded_;
   std::vector<http::Field> fields_;
   Buffer body_;
 };
 
 Result<std::unique_ptr<Sink>> HttpSinkSpec::open(const Context& /*context*/) const {
   return std::make_unique<HttpSink>(*this);
+}
+
+Result<std::unique_ptr<Sink>> HttpSinkSpec::open_twin(const Context& context) const {
+  if (twin == nullptr) return nullptr;
+  return std::make_unique<HttpSink>(*twin, context.lane);
 }
 
 const bool registered = config::Registry<config::SinkSpec>::add<HttpSinkSpec>(

@@ -5,6 +5,8 @@
 #include "connectors/http/listener.hpp"
 #include "connectors/http/poller.hpp"
 #include "connectors/http/remote.hpp"
+#include "connectors/http/twin.hpp"
+#include "connectors/twins/twin_source.hpp"
 
 namespace weir::connectors {
 namespace {
@@ -27,9 +29,11 @@ class HttpSourceSpec final : public config::SourceSpec {
                 "Request headers that a listener keeps with each event although they hold credentials or "
                 "describe the connection.");
     remote_.declare(options);
+    declare_twin(options, *this);
   }
 
   Status prepare() override {
+    twin_ = WEIR_TRY(http_twin_spec(*this));
     const net::Address address = WEIR_TRY(address_of(url));
     const bool listens = !poll_ && (address.host == "localhost" || address.has_ip_address());
     return listens ? prepare_listener(address) : prepare_poller();
@@ -41,6 +45,20 @@ class HttpSourceSpec final : public config::SourceSpec {
 
   Result<std::unique_ptr<Source>> open(const Context& /*context*/) const override {
     return listener_ ? open_http_listener(*listener_) : open_http_poller(poller_);
+  }
+
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& /*lane*/) const override {
+    return http_twins(*this, twin_.get());
+  }
+
+  Result<std::unique_ptr<Source>> open_twin(const Context& context) const override {
+    // Production's listener takes the requests that carry the header.
+    if (twin_ == nullptr || (listener_ && named_twin == header_twin)) return nullptr;
+    if (twin_->listener_) return twin_->open(context);
+    PollerSettings poller = twin_->poller_;
+    poller.client = naming_the_run(poller.client, context.lane);
+    if (poller.period) return lifting_stamps(open_http_poller(poller), context.lane);
+    return polling_twin([poller] { return open_http_poller(poller); }, context);
   }
 
  private:
@@ -93,6 +111,7 @@ class HttpSourceSpec final : public config::SourceSpec {
 
   std::optional<ListenerSettings> listener_;
   PollerSettings poller_;
+  std::shared_ptr<const HttpSourceSpec> twin_;
 };
 
 const bool registered = config::Registry<config::SourceSpec>::add<HttpSourceSpec>(

@@ -4,6 +4,9 @@
 #include "config/registry.hpp"
 #include "connectors/kafka/address.hpp"
 #include "connectors/kafka/cluster.hpp"
+#include "connectors/kafka/twin.hpp"
+#include "connectors/twins/naming.hpp"
+#include "connectors/twins/twin_sink.hpp"
 #include "formats/message_format.hpp"
 
 namespace weir::connectors::kafka {
@@ -26,6 +29,7 @@ class KafkaSinkSpec final : public config::SinkSpec {
     options.add("timeout", timeout_,
                 "How long a write may go unconfirmed before weir connects afresh and repeats it.");
     cluster_.declare(options);
+    declare_twin(options, *this);
   }
 
   Status prepare() override {
@@ -56,6 +60,11 @@ class KafkaSinkSpec final : public config::SinkSpec {
             {"message.max.bytes", "70000000"},  // above any record, so that the topic's own limit decides
             {"topic.metadata.propagation.max.ms", "1000"},
         }));
+    if (topic_ && named_twin.empty()) return {};
+    twin_ = WEIR_TRY(twin_spec<KafkaSinkSpec>(*this, [&](KafkaSinkSpec& twin) {
+      twin.topic_ = {};
+      rename_path(twin.url, *this);
+    }));
     return {};
   }
 
@@ -64,6 +73,25 @@ class KafkaSinkSpec final : public config::SinkSpec {
   }
 
   Result<std::unique_ptr<Sink>> open(const Context& context) const override;
+
+  bool is_at(std::string_view other) const override {
+    if (!topic_) return covers(other, url.hosts, {prefix_});
+    const std::string_view topic = other.substr(other.rfind('/') + 1);
+    return topic.starts_with(prefix_) && covers(other, url.hosts, {std::string(topic)});
+  }
+
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
+    if (twin_ == nullptr) return {};
+    return topic_twins(cluster_, url, twin_->url, lane);
+  }
+
+  Result<std::unique_ptr<Sink>> open_twin(const Context& context) const override {
+    if (twin_ != nullptr) return stamping_headers(WEIR_TRY(twin_->open(context)), context.lane);
+    if (!topic_ || named_twin == no_twin) return nullptr;
+    return url.node.error(
+        "computed topics have no twins of their own; name one topic for their test records with `twin:`, or "
+        "write twin: none");
+  }
 
   Result<std::unique_ptr<Producer>> connect() const { return Producer::open(settings_, timeout_); }
 
@@ -101,6 +129,7 @@ class KafkaSinkSpec final : public config::SinkSpec {
   std::string prefix_;  // the whole name, unless `topic_` computes it
   std::shared_ptr<const formats::MessageFormat> format_;
   clients::kafka::Settings settings_;
+  std::shared_ptr<const KafkaSinkSpec> twin_;
 };
 
 class KafkaSink final : public Sink {

@@ -4,6 +4,8 @@
 #include "connectors/kafka/address.hpp"
 #include "connectors/kafka/cluster.hpp"
 #include "connectors/kafka/topic_reader.hpp"
+#include "connectors/kafka/twin.hpp"
+#include "connectors/twins/naming.hpp"
 #include "formats/message_batch.hpp"
 
 namespace weir::connectors::kafka {
@@ -60,6 +62,7 @@ class KafkaSourceSpec final : public config::SourceSpec {
     format_options_.declare(options);
     options.add("commit_interval", commit_interval_, "How often offsets are committed.");
     cluster_.declare(options);
+    declare_twin(options, *this);
   }
 
   Status prepare() override {
@@ -88,6 +91,8 @@ class KafkaSourceSpec final : public config::SourceSpec {
       properties.try_emplace("session.timeout.ms", "10000");
       properties.try_emplace("heartbeat.interval.ms", "1000");
     }
+    twin_ = WEIR_TRY(
+        twin_spec<KafkaSourceSpec>(*this, [&](KafkaSourceSpec& twin) { rename_path(twin.url, *this); }));
     return {};
   }
 
@@ -116,6 +121,22 @@ class KafkaSourceSpec final : public config::SourceSpec {
     return std::make_unique<TopicReader>(std::move(reading), std::move(client), context.clock);
   }
 
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
+    if (twin_ == nullptr) return {};
+    return topic_twins(cluster_, url, twin_->url, lane);
+  }
+
+  Result<std::unique_ptr<Source>> open_twin(const Context& context) const override {
+    if (twin_ == nullptr) return nullptr;
+    KafkaSourceSpec run = *twin_;
+    run.commit_ = commit_.value_or(true) && !context.pipeline.empty();
+    run.group_ = *run.commit_ ? twin_group(group_.empty() ? context.pipeline : group_, context.lane) : "";
+    run.start_ = {context.lane.opened_ms()};
+    run.until_.reset();
+    run.settings_.properties.erase("group.instance.id");
+    return run.open(context);
+  }
+
  private:
   std::string group_;
   std::optional<bool> commit_;
@@ -128,6 +149,7 @@ class KafkaSourceSpec final : public config::SourceSpec {
   std::vector<std::string> topics_;
   std::shared_ptr<const formats::MessageFormat> format_;
   clients::kafka::Settings settings_;
+  std::shared_ptr<const KafkaSourceSpec> twin_;
 };
 
 const bool registered = config::Registry<config::SourceSpec>::add<KafkaSourceSpec>(

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "connectors/objects/object_set.hpp"
+#include "connectors/twins/naming.hpp"
 
 namespace weir::connectors {
 namespace {
@@ -123,6 +124,7 @@ void ObjectSinkSpec::declare(config::Options& options) {
   options.add("roll_every", roll_every_,
               "In a folder, an endless run starts a new file this often. The default is 1h for a file that "
               "is appended to, and 10s for Parquet and S3, where records wait for it to be acknowledged.");
+  declare_twin(options, *this);
 }
 
 Status ObjectSinkSpec::prepare() {
@@ -131,13 +133,16 @@ Status ObjectSinkSpec::prepare() {
 }
 
 Result<std::unique_ptr<Sink>> ObjectSinkSpec::open_at(std::shared_ptr<ObjectStore> store, std::string name,
-                                                      const Context& context) const {
+                                                      const Context& context, const TwinFolder* twin) const {
   if (path_ && !name.empty() && !name.ends_with('/')) name += '/';
   const bool one_object = !name.empty() && !name.ends_with('/');
 
   // The extension that a path expression ends with says the format, as a file's does.
   const std::string_view expression = trim(path_.source());
-  formats::FileType type = format_.type_of(path_ ? expression.substr(0, expression.rfind('"')) : name);
+  const formats::FileFormatOptions format = twin == nullptr ? format_ : twin_format(format_);
+  const std::string ending = twin == nullptr ? "" : twin->ending;
+  const std::string typed_name = name + ending;
+  formats::FileType type = format.type_of(path_ ? expression.substr(0, expression.rfind('"')) : typed_name);
   const bool endless = context.publishing == Publishing::as_it_goes;
   const bool appends = endless && type.can_append() && !store->is_remote();
   if (appends && type.format == formats::Format::json) type.format = formats::Format::json_lines;
@@ -150,13 +155,16 @@ Result<std::unique_ptr<Sink>> ObjectSinkSpec::open_at(std::shared_ptr<ObjectStor
       limits.rate ? std::clamp(static_cast<size_t>(*limits.rate / 10), size_t{1}, limits.batch_size)
                   : std::min<size_t>(limits.batch_size, UINT32_MAX);
   const Duration usual_age = appends ? Duration(std::chrono::hours(1)) : std::chrono::seconds(10);
+  auto encoder =
+      WEIR_TRY(format.encoder(type, path_ ? formats::FileShapes::differing : formats::FileShapes::same));
+  if (twin != nullptr) encoder = stamping_encoder(std::move(encoder), type.format, context.lane);
   auto sink = std::make_unique<ObjectSink>(
-      WEIR_TRY(format_.encoder(type, path_ ? formats::FileShapes::differing : formats::FileShapes::same)),
+      std::move(encoder),
       path_, most_rows,
       ObjectSet::Settings{.store = std::move(store),
                           .clock = context.clock,
                           .base = std::move(name),
-                          .extension = type.extension(),
+                          .extension = ending.empty() ? type.extension() : ending,
                           .endless = endless,
                           .appends = appends,
                           .roll_bytes = roll_size_.bytes,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "config/component.hpp"
+#include "connectors/objects/folder_twin.hpp"
 #include "connectors/objects/object_store.hpp"
 #include "formats/file_format.hpp"
 
@@ -17,10 +18,17 @@ class ObjectSinkSpec : public config::SinkSpec {
  protected:
   /// `name` is a folder if it is empty or ends with a slash. Given `path`, it is one in any case.
   Result<std::unique_ptr<Sink>> open_at(std::shared_ptr<ObjectStore> store, std::string name,
-                                        const Context& context) const;
+                                        const Context& context, const TwinFolder* twin = nullptr) const;
+
+  /// `twin_` must be set.
+  Result<std::unique_ptr<Sink>> open_twin_at(std::shared_ptr<ObjectStore> store, const Context& context) const {
+    return open_at(std::move(store), twin_->folder(context.lane), context, &*twin_);
+  }
 
   const formats::FileFormatOptions& format() const { return format_; }
   bool has_path() const { return static_cast<bool>(path_); }
+
+  std::optional<TwinFolder> twin_;  ///< The connector's `prepare` sets it.
 
  private:
   formats::FileFormatOptions format_;

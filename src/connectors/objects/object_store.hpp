@@ -62,6 +62,9 @@ class ObjectStore {
   virtual Result<std::unique_ptr<ObjectOutput>> create(const std::string& name, Publishing publishing,
                                                        const std::stop_token& cancel) = 0;
 
+  /// Removes all that is under `folder`, which ends with a slash. It follows no link.
+  virtual Status remove_folder(const std::string& folder, const std::stop_token& stop) = 0;
+
   /// A remote store cannot append, has no room to keep unpublished objects, and is worth reading ahead.
   virtual bool is_remote() const = 0;
 };

@@ -71,13 +71,27 @@ bool Selection::overlaps(std::string_view name) const {
   return reaches(name);
 }
 
+std::vector<std::string> Selection::twins_among(std::span<const Object> objects) const {
+  std::vector<std::string> twins;
+  for (const Object& object : objects) {
+    const size_t folder_size = object.name.rfind('/') + 1;
+    if (folder_size > folder_.size() && std::string_view(object.name).substr(folder_size) == twin_marker)
+      twins.push_back(object.name.substr(0, folder_size));
+  }
+  return twins;
+}
+
 Result<std::vector<Object>> Selection::find(ObjectStore& store, const std::stop_token& stop) const {
   if (!name_.empty() && !name_.ends_with('/')) {
     if (std::optional<Object> object = WEIR_TRY(store.find(name_, stop))) return std::vector{*object};
   }
   std::vector<Object> objects =
       WEIR_TRY(store.list(folder_, [this](std::string_view folder) { return reaches(folder); }, stop));
-  std::erase_if(objects, [this](const Object& object) { return !covers(object.name); });
+  const std::vector<std::string> twins = twins_among(objects);
+  std::erase_if(objects, [&](const Object& object) {
+    return !covers(object.name) ||
+           std::ranges::any_of(twins, [&](const std::string& twin) { return object.name.starts_with(twin); });
+  });
   std::ranges::sort(objects, [](const Object& left, const Object& right) {
     return ::strverscmp(left.name.c_str(), right.name.c_str()) < 0;
   });

@@ -1,11 +1,33 @@
+#include "base/text.hpp"
 #include "config/registry.hpp"
 #include "connectors/objects/object_sink.hpp"
 #include "connectors/objects/object_source.hpp"
 #include "connectors/objects/watcher.hpp"
 #include "connectors/s3/bucket.hpp"
+#include "connectors/twins/naming.hpp"
 
 namespace weir::connectors {
 namespace {
+
+// `name` is production's key, or its prefix with the slash.
+Result<std::optional<TwinFolder>> s3_twin(const config::EndpointSpec& spec, std::string_view name) {
+  if (spec.named_twin == no_twin) return std::nullopt;
+  const std::optional<config::Url> url = WEIR_TRY(twin_url(spec));
+  if (url && key_of_url(*url).empty()) return url->node.error("a twin needs a prefix: {}/test/", url->hosts);
+  return TwinFolder::of(fmt::format("s3://{}/", url.value_or(spec.url).hosts), name,
+                        url ? key_of_url(*url) : spec.named_twin);
+}
+
+Result<std::shared_ptr<ObjectStore>> open_bucket(BucketOptions options, const TwinFolder& twin) {
+  options.bucket = split(twin.store, '/').at(2);
+  return options.open();
+}
+
+std::vector<std::unique_ptr<config::Twin>> s3_twins(const std::optional<TwinFolder>& twin, const Lane& lane,
+                                                    const BucketOptions& options) {
+  if (!twin) return {};
+  return only(folder_twin(*twin, lane, [options, folder = *twin] { return open_bucket(options, folder); }));
+}
 
 class S3SourceSpec final : public config::SourceSpec {
  public:
@@ -13,10 +35,13 @@ class S3SourceSpec final : public config::SourceSpec {
     format_.declare_reading(options);
     watching_.declare(options);
     bucket_.declare(options);
+    declare_twin(options, *this);
   }
 
   Status prepare() override {
     WEIR_TRY(bucket_.prepare(url));
+    twin_ = WEIR_TRY(s3_twin(*this, selection().is_glob() ? selection().folder() : key_of_url(url)));
+    twin_format_ = twin_format(format_);
     return format_.check(url.node);
   }
 
@@ -33,12 +58,24 @@ class S3SourceSpec final : public config::SourceSpec {
     return read_objects(std::move(store), selection(), format_);
   }
 
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
+    return s3_twins(twin_, lane, bucket_);
+  }
+
+  Result<std::unique_ptr<Source>> open_twin(const Context& context) const override {
+    if (!twin_) return nullptr;
+    return watch_twin(WEIR_TRY(open_bucket(bucket_, *twin_)), *twin_, twin_format_,
+                      watching_.enabled ? watching_.poll_every : std::chrono::seconds(1), context);
+  }
+
  private:
   Selection selection() const { return {"", key_of_url(url)}; }
 
   formats::FileFormatOptions format_;
   WatchOptions watching_{.poll_every = std::chrono::seconds(10)};
   BucketOptions bucket_;
+  std::optional<TwinFolder> twin_;
+  formats::FileFormatOptions twin_format_;
 };
 
 class S3SinkSpec final : public ObjectSinkSpec {
@@ -50,6 +87,8 @@ class S3SinkSpec final : public ObjectSinkSpec {
 
   Status prepare() override {
     WEIR_TRY(bucket_.prepare(url));
+    const std::string key = key_of_url(url);
+    twin_ = WEIR_TRY(s3_twin(*this, has_path() && !key.ends_with('/') ? key + '/' : key));
     return ObjectSinkSpec::prepare();
   }
 
@@ -61,6 +100,15 @@ class S3SinkSpec final : public ObjectSinkSpec {
 
   Result<std::unique_ptr<Sink>> open(const Context& context) const override {
     return open_at(WEIR_TRY(bucket_.open()), key_of_url(url), context);
+  }
+
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
+    return s3_twins(twin_, lane, bucket_);
+  }
+
+  Result<std::unique_ptr<Sink>> open_twin(const Context& context) const override {
+    if (!twin_) return nullptr;
+    return open_twin_at(WEIR_TRY(open_bucket(bucket_, *twin_)), context);
   }
 
  private:

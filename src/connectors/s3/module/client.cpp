@@ -8,6 +8,7 @@
 #include <aws/s3/model/AbortMultipartUploadRequest.h>
 #include <aws/s3/model/CompleteMultipartUploadRequest.h>
 #include <aws/s3/model/CreateMultipartUploadRequest.h>
+#include <aws/s3/model/DeleteObjectRequest.h>
 #include <aws/s3/model/GetObjectRequest.h>
 #include <aws/s3/model/HeadObjectRequest.h>
 #include <aws/s3/model/ListObjectsV2Request.h>
@@ -125,6 +126,11 @@ class SdkClient final : public S3Client {
     if (!result.GetBody().read(bytes.data(), std::ssize(bytes)))
       return unavailable("{}: the answer was cut short", shown(object.name));
     return bytes;
+  }
+
+  Status remove(const std::string& key, const std::stop_token& stop) const override {
+    WEIR_TRY(checked(key, sdk_.DeleteObject(request<model::DeleteObjectRequest>(stop).WithKey(key))));
+    return {};
   }
 
   Status put(const std::string& key, const Descriptor& file, uint64_t size,

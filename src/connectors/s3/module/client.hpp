@@ -20,6 +20,7 @@ class S3Client {
   /// Fails if the object is no longer that version.
   virtual Result<std::string> get(const Object& object, uint64_t offset, size_t length,
                                   const std::stop_token& stop) const = 0;
+  virtual Status remove(const std::string& key, const std::stop_token& stop) const = 0;
   /// Stores all of `file`, or nothing.
   virtual Status put(const std::string& key, const Descriptor& file, uint64_t size,
                      const std::stop_token& stop) const = 0;

@@ -149,6 +149,12 @@ class S3Store final : public ObjectStore {
     return std::make_unique<Upload>(client_, name, WEIR_TRY(formats::scratch_file()), cancel);
   }
 
+  Status remove_folder(const std::string& folder, const std::stop_token& stop) override {
+    for (const Object& object : WEIR_TRY(client_->list(folder, stop)))
+      WEIR_TRY(client_->remove(object.name, stop));
+    return {};
+  }
+
   bool is_remote() const override { return true; }
 
  private:
