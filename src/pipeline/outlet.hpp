@@ -25,6 +25,8 @@ class Outlet {
                                               const SinkWriter::Listener& listener);
   Outlet(const config::SinkEndpoint& endpoint, const Context& context);
 
+  /// True in a test lane if the sink has no twin.
+  bool leads_nowhere() const { return writers_.empty(); }
   const config::SinkEndpoint& endpoint() const { return endpoint_; }
 
   /// On any worker. Rows that cannot be encoded are refused in `batch`, under this sink's name.

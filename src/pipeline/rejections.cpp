@@ -39,6 +39,7 @@ Status Rejections::open() {
   if (pipeline_.dead_letters) {
     chosen_ = WEIR_TRY(Outlet::open(*pipeline_.dead_letters, context,
                                     {std::bind_front(&Rejections::fall_back, this), failed}));
+    if (chosen_->leads_nowhere()) chosen_.reset();
   }
   return {};
 }

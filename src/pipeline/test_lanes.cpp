@@ -16,6 +16,23 @@ constexpr Duration patience = std::chrono::seconds(3);
 // Ended runs whose metrics can still be scraped.
 constexpr ptrdiff_t remembered_runs = 4;
 
+// `data/` and `data.jsonl` differ, but their twins overlap, and test records would go round for ever.
+Status check_for_loop(const Definition& pipeline, const Lane& lane) {
+  for (const auto& read : pipeline.source.spec->twins(lane)) {
+    const std::string input = read->address();
+    for (const config::SinkSpec* sink : pipeline.outputs()) {
+      for (const auto& written : sink->twins(lane)) {
+        const std::string output = written->address();
+        const bool within_folder = input.ends_with('/') && !read->place().empty() && output.starts_with(input);
+        if (output == input || within_folder)
+          return fatal("the twin of {} is also that of the input, {}; name another with `twin:`",
+                       sink->url.shown, input);
+      }
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 TestLanes::TestLanes(std::shared_ptr<const Definition> definition, const Services& services,
@@ -70,6 +87,7 @@ Status TestLanes::serve(TestLane& lane, const std::stop_token& stop) {
   });
 
   const Lane test = Lane::test(lane.run->id(), lane.run->opened_ms());
+  WEIR_TRY(check_for_loop(*definition_, test));
   const auto in_process = services_.production->all();
   Endpoints production;
   for (const auto& definition : in_process) production.append_range(definition->endpoints());

@@ -61,10 +61,38 @@ Result<std::vector<TwinUse>> twin_uses(Store& store, const std::string& run) {
   return uses;
 }
 
-Status remove_twin_use(Store& store, const TwinUse& use) {
+Status remove_twin_use(Store& store, const std::string& run, const std::string& address) {
   return store.use(Store::Channel::durable, [&](sql::Connection& connection) {
     return connection.execute("DELETE FROM weir_twin_uses WHERE run = $1 AND address = $2",
-                              {use.run, use.address});
+                              {run, address});
+  });
+}
+
+Result<std::vector<std::string>> runs_in_twin(Store& store, const std::string& place,
+                                              std::optional<Duration> ended_ago) {
+  std::vector<std::string> runs;
+  WEIR_TRY(store.use(Store::Channel::durable, [&](sql::Connection& connection) {
+    return connection.query(
+        fmt::format("SELECT DISTINCT run, {} - expires_ms FROM weir_twin_uses JOIN weir_runs ON id = run "
+                    "WHERE place = $1",
+                    now_ms(connection)),
+        {place}, [&](sql::Fields row) {
+          if (!ended_ago || row[1].integer > to_milliseconds(*ended_ago)) runs.emplace_back(row[0].bytes);
+          return true;
+        });
+  }));
+  return runs;
+}
+
+Result<int64_t> remove_run_data(Store& store, const std::string& run) {
+  return store.use(Store::Channel::durable, [&](sql::Connection& connection) -> Result<int64_t> {
+    const int64_t letters =
+        WEIR_TRY(connection.query_integer("SELECT count(*) FROM weir_dead_letters WHERE run = $1", {run}));
+    WEIR_TRY(connection.execute("DELETE FROM weir_dead_letters WHERE run = $1", {run}));
+    WEIR_TRY(connection.execute(
+        "DELETE FROM weir_positions WHERE substr(owner, length(owner) - length(CAST($1 AS TEXT)) + 1) = $1",
+        {"@" + run}));
+    return letters;
   });
 }
 

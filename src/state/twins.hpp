@@ -23,6 +23,13 @@ struct TwinUse {
 /// With `exclusive`, fails if another open run has used the place.
 Status add_twin_use(Store& store, const TwinUse& use, bool exclusive);
 Result<std::vector<TwinUse>> twin_uses(Store& store, const std::string& run);
-Status remove_twin_use(Store& store, const TwinUse& use);
+Status remove_twin_use(Store& store, const std::string& run, const std::string& address);
+
+/// The runs that have used the place and are not purged. With `ended_ago`, those that ended before that.
+Result<std::vector<std::string>> runs_in_twin(Store& store, const std::string& place,
+                                              std::optional<Duration> ended_ago = {});
+
+/// Removes the dead letters and positions of a run. Returns how many letters there were.
+Result<int64_t> remove_run_data(Store& store, const std::string& run);
 
 }  // namespace weir::state

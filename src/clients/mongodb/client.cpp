@@ -113,6 +113,20 @@ struct Client::Session {
   Handle<mongoc_bulk_operation_t, mongoc_bulk_operation_destroy> bulk;
   Handle<mongoc_cursor_t, mongoc_cursor_destroy> cursor;
   size_t wanted_bytes = 0;
+  std::string command;
+
+  static Result<Buffer> run_command(Session& session) {
+    bson_t reply;
+    bson_error_t error;
+    const bool done = mongoc_database_command_simple(session.database.get(), View(session.command).get(),
+                                                     nullptr, &reply, &error);
+    const Document owner(&reply);
+    if (!done) return failure_of(error);
+    if (const auto errors = WEIR_TRY(write_errors(reply)); !errors.empty()) return fatal("{}", errors[0].message);
+    Buffer bytes;
+    bytes.append({reinterpret_cast<const char*>(bson_get_data(&reply)), reply.len});
+    return bytes;
+  }
 
   static Result<std::vector<WriteError>> execute_bulk(Session& session) {
     bson_t reply;
@@ -215,6 +229,12 @@ Result<std::vector<WriteError>> Client::write(std::span<const Write> writes, con
 Status Client::require_collection(const std::stop_token& cancel) {
   WEIR_TRY(open());
   return call(&Session::find_collection, cancel);
+}
+
+Result<Buffer> Client::command(Bson command, const std::stop_token& cancel) {
+  WEIR_TRY(open());
+  session_->command = command;
+  return call(&Session::run_command, cancel);
 }
 
 Status Client::find(Bson filter, Bson options) {

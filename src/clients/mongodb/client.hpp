@@ -57,6 +57,9 @@ class Client {
   /// A missing collection is a `fatal` error.
   Status require_collection(const std::stop_token& cancel);
 
+  /// Runs a command in the database, and gives its reply.
+  Result<Buffer> command(Bson command, const std::stop_token& cancel);
+
   /// Starts a query, whose documents `next` gives. `options` are those of the `find` command.
   Status find(Bson filter, Bson options);
   /// Documents end to end, about `bytes` of them; none after the last.

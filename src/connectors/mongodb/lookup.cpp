@@ -4,6 +4,7 @@
 #include "config/registry.hpp"
 #include "connectors/mongodb/bson.hpp"
 #include "connectors/mongodb/collection.hpp"
+#include "connectors/mongodb/twin.hpp"
 
 namespace weir::connectors {
 namespace {
@@ -11,18 +12,32 @@ namespace {
 struct MongoLookupSpec final : config::LookupSpec {
   void declare(config::Options& options) override {
     collection.declare(options);
+    declare_twin(options, *this);
     options.add("key_field", key_field,
                 "The field that holds the keys; `a.b` is nested. It should have an index.");
   }
 
   Status prepare() override {
     if (key_field.empty() || key_field.starts_with('$')) return url.node.error("key_field must name a field");
-    return collection.prepare(url);
+    WEIR_TRY(collection.prepare(url));
+    twin = WEIR_TRY(mongodb_twin_spec(*this));
+    return {};
   }
 
+  bool is_at(std::string_view address) const override { return address == collection.name; }
   Result<std::unique_ptr<Lookup>> open(const Context& context) const override;
 
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
+    return mongodb_twins(*this, lane);
+  }
+
+  Result<std::unique_ptr<Lookup>> open_twin(const Context& context) const override {
+    if (twin == nullptr) return nullptr;
+    return twin->open(context);
+  }
+
   MongoCollection collection;
+  std::shared_ptr<const MongoLookupSpec> twin;
   std::string key_field = "_id";
 };
 

@@ -4,8 +4,10 @@
 #include "config/registry.hpp"
 #include "connectors/mongodb/bson.hpp"
 #include "connectors/mongodb/collection.hpp"
+#include "connectors/mongodb/twin.hpp"
 #include "connectors/stores/insert_first.hpp"
 #include "connectors/stores/keyed_rows.hpp"
+#include "connectors/twins/twin_sink.hpp"
 
 // A message's key is its `_id` as text, its target the filter that finds it, and its body the document.
 
@@ -17,16 +19,32 @@ using Action = mongodb::Write::Action;
 struct MongoSinkSpec final : config::SinkSpec {
   void declare(config::Options& options) override {
     collection.declare(options);
+    declare_twin(options, *this);
     options.add(
         "key", key,
         "The document's `_id`. By default the record's `_id` field, or its key, or else a new ObjectId.");
   }
 
-  Status prepare() override { return collection.prepare(url); }
+  Status prepare() override {
+    WEIR_TRY(collection.prepare(url));
+    twin = WEIR_TRY(mongodb_twin_spec(*this));
+    return {};
+  }
+
   std::string address() const override { return collection.name; }
   Result<std::unique_ptr<Sink>> open(const Context& context) const override;
 
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
+    return mongodb_twins(*this, lane);
+  }
+
+  Result<std::unique_ptr<Sink>> open_twin(const Context& context) const override {
+    if (twin == nullptr) return nullptr;
+    return stamping_rows(WEIR_TRY(twin->open(context)), context.lane, stamp_members);
+  }
+
   MongoCollection collection;
+  std::shared_ptr<const MongoSinkSpec> twin;
 };
 
 class MongoSink final : public Sink {

@@ -2,7 +2,9 @@
 #include "config/registry.hpp"
 #include "connectors/mongodb/bson.hpp"
 #include "connectors/mongodb/collection.hpp"
+#include "connectors/mongodb/twin.hpp"
 #include "connectors/stores/room.hpp"
+#include "connectors/twins/twin_source.hpp"
 #include "record/json_reader.hpp"
 
 namespace weir::connectors {
@@ -11,26 +13,40 @@ namespace {
 struct MongoSourceSpec final : config::SourceSpec {
   void declare(config::Options& options) override {
     collection.declare(options);
+    declare_twin(options, *this);
     options.add("filter", filter_text, "A MongoDB query, as Extended JSON text, that chooses the documents.");
   }
 
   Status prepare() override {
+    Arena& arena = *memory;
     const Result<Value> parsed = parse_json(filter_text, arena);
     if (!parsed || !parsed->is(Kind::object))
       return url.node.error(R"(filter must be a JSON object, such as '{{"stock": {{"$gt": 0}}}}')");
     filter = *parsed;
     if (const auto valid = to_bson(filter.members(arena), arena); !valid)
       return url.node.error("filter: {}", valid.error().message);
-    return collection.prepare(url);
+    WEIR_TRY(collection.prepare(url));
+    twin = WEIR_TRY(mongodb_twin_spec(*this));
+    return {};
   }
 
   bool bounded() const override { return true; }
   bool reads(std::string_view address) const override { return address == collection.name; }
   Result<std::unique_ptr<Source>> open(const Context& context) const override;
 
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
+    return mongodb_twins(*this, lane);
+  }
+
+  Result<std::unique_ptr<Source>> open_twin(const Context& context) const override {
+    if (twin == nullptr) return nullptr;
+    return polling_twin([this, &context] { return twin->open(context); }, context);
+  }
+
   MongoCollection collection;
+  std::shared_ptr<const MongoSourceSpec> twin;
   std::string filter_text = "{}";
-  Arena arena;
+  std::shared_ptr<Arena> memory = std::make_shared<Arena>();
   Value filter;
 };
 

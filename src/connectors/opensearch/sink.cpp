@@ -7,7 +7,9 @@
 #include "config/registry.hpp"
 #include "connectors/http/request_sink.hpp"
 #include "connectors/opensearch/index.hpp"
+#include "connectors/opensearch/twin.hpp"
 #include "connectors/stores/keyed_rows.hpp"
+#include "connectors/twins/twin_sink.hpp"
 #include "record/json_reader.hpp"
 #include "record/json_string.hpp"
 #include "record/json_writer.hpp"
@@ -25,6 +27,7 @@ struct OpenSearchSinkSpec final : config::SinkSpec {
         "key", key,
         "The document's `_id`; by default the event's own key. An event with neither gets a new `_id`.");
     index.declare(options);
+    declare_twin(options, *this);
   }
 
   Status prepare() override {
@@ -36,12 +39,23 @@ struct OpenSearchSinkSpec final : config::SinkSpec {
           R"(an index's name is in lower case, starts with none of _-+ and holds no space or \*?"<>|,#:)");
     }
     add_default_field(index.client, "Content-Type", "application/x-ndjson");
+    twin = WEIR_TRY(opensearch_twin_spec(*this));
     return {};
   }
 
   Result<std::unique_ptr<Sink>> open(const Context& context) const override;
 
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
+    return opensearch_twins(*this, lane);
+  }
+
+  Result<std::unique_ptr<Sink>> open_twin(const Context& context) const override {
+    if (twin == nullptr) return nullptr;
+    return stamping_rows(WEIR_TRY(twin->open(context)), context.lane, stamp_members);
+  }
+
   IndexOptions index;
+  std::shared_ptr<const OpenSearchSinkSpec> twin;
 };
 
 // An id of our own makes a write repeatable, where one from the cluster would not. They rise, which is what

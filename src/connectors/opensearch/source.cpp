@@ -2,6 +2,8 @@
 #include "config/component.hpp"
 #include "config/registry.hpp"
 #include "connectors/opensearch/index.hpp"
+#include "connectors/opensearch/twin.hpp"
+#include "connectors/twins/twin_source.hpp"
 #include "record/edit.hpp"
 #include "record/json_reader.hpp"
 #include "record/json_writer.hpp"
@@ -19,6 +21,7 @@ struct OpenSearchSourceSpec final : config::SourceSpec {
                 "Which documents to read: the search DSL's `query` object, as JSON in quotes.");
     options.add("page_size", page_size, "How many documents to ask for at once.").at_least(1);
     index.declare(options);
+    declare_twin(options, *this);
   }
 
   Status prepare() override {
@@ -28,15 +31,30 @@ struct OpenSearchSourceSpec final : config::SourceSpec {
     if (!parsed || !parsed->is(Kind::object))
       return url.node.error(R"(query must be a JSON object, such as '{{"term": {{"paid": true}}}}')");
     add_default_field(index.client, "Content-Type", "application/json");
+    twin = WEIR_TRY(opensearch_twin_spec(*this));
+    if (is_index_pattern(url)) {  // it may take in twins
+      query = fmt::format(R"({{"bool":{{"filter":{},"must_not":{{"exists":{{"field":"{}"}}}}}}}})", query,
+                          test_run_header);
+    }
     return {};
   }
 
   bool bounded() const override { return true; }
   Result<std::unique_ptr<Source>> open(const Context& context) const override;
 
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
+    return opensearch_twins(*this, lane);
+  }
+
+  Result<std::unique_ptr<Source>> open_twin(const Context& context) const override {
+    if (twin == nullptr) return nullptr;
+    return polling_twin([this, &context] { return twin->open(context); }, context);
+  }
+
   std::string query = R"({"match_all": {}})";
   size_t page_size = 2000;
   IndexOptions index;
+  std::shared_ptr<const OpenSearchSourceSpec> twin;
 };
 
 class OpenSearchSource final : public Source {

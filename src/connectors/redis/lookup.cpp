@@ -1,6 +1,7 @@
 #include "config/component.hpp"
 #include "config/registry.hpp"
 #include "connectors/redis/server.hpp"
+#include "connectors/redis/twin.hpp"
 #include "formats/message_batch.hpp"
 #include "record/keep.hpp"
 
@@ -11,29 +12,44 @@ struct RedisLookupSpec final : config::LookupSpec {
   void declare(config::Options& options) override {
     format_options.declare(options);
     server.declare(options);
+    declare_twin(options, *this);
   }
 
   Status prepare() override {
     format = WEIR_TRY(format_options.make(url.node));
-    return server.prepare(url);
+    WEIR_TRY(server.prepare(url));
+    twin = WEIR_TRY(redis_twin_spec<RedisLookupSpec>(*this, [](RedisLookupSpec&) {}));
+    return {};
   }
 
   Result<std::unique_ptr<Lookup>> open(const Context& context) const override;
+  Result<std::unique_ptr<Lookup>> open_twin(const Context& context) const override;
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
+    return redis_twins(twin, lane);
+  }
 
   RedisServer server;
   formats::MessageFormatOptions format_options;
   std::shared_ptr<const formats::MessageFormat> format;
+  std::shared_ptr<const RedisLookupSpec> twin;
 };
 
 class RedisLookup final : public Lookup {
  public:
-  explicit RedisLookup(const RedisLookupSpec& spec) : spec_(spec), client_(spec.server.address()) {}
+  RedisLookup(const RedisLookupSpec& spec, const Lane& lane) : spec_(spec), prefix_(redis_prefix(lane)), client_(spec.server.address()) {}
 
   Status fetch(std::span<const std::string_view> keys, std::span<Result<Value>> answers, Arena& arena,
                const std::stop_token& cancel) override {
+    Arena scratch;
+    if (!prefix_.empty()) {
+      const std::span<std::string_view> twin_keys = scratch.copy<std::string_view>(keys);
+      for (std::string_view& key : twin_keys) key = scratch.copy(prefix_ + std::string(key));
+      keys = twin_keys;
+    }
     formats::MessageBatch values(spec_.format);
     const Origin origin{.name = spec_.url.shown, .position_name = "key"};
     const auto take = [&](size_t index, Result<std::string_view> value) {
+      if (value && !prefix_.empty()) value = read_twin_value(*value, scratch).body.raw();
       if (value) return values.add(*value, &origin, static_cast<int64_t>(index));
       answers[index] = Failure(std::move(value).error());
     };
@@ -51,11 +67,17 @@ class RedisLookup final : public Lookup {
 
  private:
   const RedisLookupSpec& spec_;
+  const std::string prefix_;
   redis::Client client_;
 };
 
 Result<std::unique_ptr<Lookup>> RedisLookupSpec::open(const Context& /*context*/) const {
-  return std::make_unique<RedisLookup>(*this);
+  return std::make_unique<RedisLookup>(*this, Lane::production());
+}
+
+Result<std::unique_ptr<Lookup>> RedisLookupSpec::open_twin(const Context& context) const {
+  if (twin == nullptr) return nullptr;
+  return std::make_unique<RedisLookup>(*twin, context.lane);
 }
 
 const bool registered = config::Registry<config::LookupSpec>::add<RedisLookupSpec>(

@@ -1,5 +1,6 @@
 #include "config/registry.hpp"
 #include "connectors/redis/server.hpp"
+#include "connectors/redis/twin.hpp"
 #include "connectors/stores/keyed_rows.hpp"
 #include "formats/message_format.hpp"
 
@@ -12,29 +13,39 @@ struct RedisSinkSpec final : config::SinkSpec {
     options.add("ttl", ttl, "How long after its last write a key expires. By default never.");
     format_options.declare(options);
     server.declare(options);
+    declare_twin(options, *this);
   }
 
   Status prepare() override {
     format = WEIR_TRY(format_options.make(url.node));
     if (ttl) ttl_ms = std::to_string(std::max<int64_t>(1, to_milliseconds(*ttl)));
-    return server.prepare(url);
+    WEIR_TRY(server.prepare(url));
+    twin = WEIR_TRY(redis_twin_spec<RedisSinkSpec>(
+        *this, [](RedisSinkSpec& copy) { copy.ttl = std::min(copy.ttl.value_or(twin_lifetime), twin_lifetime); }));
+    return {};
   }
 
   Result<std::unique_ptr<Sink>> open(const Context& context) const override;
+  Result<std::unique_ptr<Sink>> open_twin(const Context& context) const override;
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
+    return redis_twins(twin, lane);
+  }
 
   RedisServer server;
   std::optional<Duration> ttl;
   std::string ttl_ms;
   formats::MessageFormatOptions format_options;
   std::shared_ptr<const formats::MessageFormat> format;
+  std::shared_ptr<const RedisSinkSpec> twin;
 };
 
 class RedisSink final : public Sink {
  public:
-  explicit RedisSink(const RedisSinkSpec& spec) : spec_(spec), client_(spec.server.address()) {}
+  RedisSink(const RedisSinkSpec& spec, Lane lane) : spec_(spec), lane_(std::move(lane)), client_(spec.server.address()) {}
 
   void encode(std::span<const Row> rows, Batch& batch, Parcel& parcel) const override {
     Buffer body;
+    const size_t earlier = parcel.messages.size();
     encode_keyed(spec_, rows, batch, parcel, [&](const Row& row, Value key, Message& message) -> Status {
       if (!key.present()) return bad_record("the record has no key; give the sink one, as in key: .id");
       message.key = key_text(key, parcel.arena);
@@ -44,6 +55,9 @@ class RedisSink final : public Sink {
       message.body = parcel.arena.copy(body.view());
       return {};
     });
+    if (lane_.is_production()) return;
+    for (Message& message : std::span(parcel.messages).subspan(earlier))
+      stamp_message(message, *spec_.format, lane_, parcel.arena);
   }
 
   Status write(std::span<Message* const> messages, const std::stop_token& cancel) override {
@@ -77,12 +91,18 @@ class RedisSink final : public Sink {
   }
 
   const RedisSinkSpec& spec_;
+  const Lane lane_;
   redis::Client client_;
   std::vector<std::string_view> words_;
 };
 
 Result<std::unique_ptr<Sink>> RedisSinkSpec::open(const Context& /*context*/) const {
-  return std::make_unique<RedisSink>(*this);
+  return std::make_unique<RedisSink>(*this, Lane::production());
+}
+
+Result<std::unique_ptr<Sink>> RedisSinkSpec::open_twin(const Context& context) const {
+  if (twin == nullptr) return nullptr;
+  return std::make_unique<RedisSink>(*twin, context.lane);
 }
 
 const bool registered = config::Registry<config::SinkSpec>::add<RedisSinkSpec>(

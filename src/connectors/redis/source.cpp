@@ -3,7 +3,9 @@
 #include "config/component.hpp"
 #include "config/registry.hpp"
 #include "connectors/redis/server.hpp"
+#include "connectors/redis/twin.hpp"
 #include "connectors/stores/room.hpp"
+#include "connectors/twins/twin_source.hpp"
 #include "formats/message_batch.hpp"
 
 namespace weir::connectors {
@@ -11,31 +13,39 @@ namespace {
 
 struct RedisSourceSpec final : config::SourceSpec {
   void declare(config::Options& options) override {
-    options.add("match", match, "Only keys that match this glob are read.");
+    options.add("match", match, "Only keys that match this glob are read. Test data is skipped, unless it starts with `test_`.");
     format_options.declare(options);
     server.declare(options);
+    declare_twin(options, *this);
   }
 
   Status prepare() override {
     format = WEIR_TRY(format_options.make(url.node));
-    return server.prepare(url);
+    WEIR_TRY(server.prepare(url));
+    twin = WEIR_TRY(redis_twin_spec<RedisSourceSpec>(*this, [](RedisSourceSpec&) {}));
+    return {};
   }
 
   bool bounded() const override { return true; }
   // Writing keys that `match` leaves out is safe, but only the records can tell which those are.
   bool reads(std::string_view address) const override { return match == "*" && address == url.shown; }
   Result<std::unique_ptr<Source>> open(const Context& context) const override;
+  Result<std::unique_ptr<Source>> open_twin(const Context& context) const override;
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
+    return redis_twins(twin, lane);
+  }
 
   RedisServer server;
   std::string match = "*";
   formats::MessageFormatOptions format_options;
   std::shared_ptr<const formats::MessageFormat> format;
+  std::shared_ptr<const RedisSourceSpec> twin;
 };
 
 class RedisSource final : public Source {
  public:
-  explicit RedisSource(const RedisSourceSpec& spec)
-      : spec_(spec), client_(spec.server.address()), messages_(spec.format) {}
+  RedisSource(const RedisSourceSpec& spec, const Lane& lane)
+      : spec_(spec), prefix_(redis_prefix(lane)), pattern_(prefix_ + spec.match), client_(spec.server.address()), messages_(spec.format) {}
 
   Status run(Inlet& inlet, const std::stop_token& stop) override {
     Status status = read(inlet, stop);
@@ -53,7 +63,7 @@ class RedisSource final : public Source {
     bool announced = false;
     do {
       if (!await_room(inlet, stop)) return {};
-      client_.queue({"SCAN", cursor, "MATCH", spec_.match, "COUNT", std::to_string(page_keys_)});
+      client_.queue({"SCAN", cursor, "MATCH", pattern_, "COUNT", std::to_string(page_keys_)});
       const redis::Reply page = WEIR_TRY(client_.reply(stop));
       if (page->elements != 2) return fatal("SCAN gave no cursor");
       if (!std::exchange(announced, true)) inlet.ready();
@@ -86,10 +96,17 @@ class RedisSource final : public Source {
   }
 
   void add(std::string_view key, Result<std::string_view> value) {
+    if (value && !pattern_.starts_with("test_") && is_twin_entry(key, *value)) return;
+    key.remove_prefix(prefix_.size());
     Batch& batch = messages_.batch();
     if (origin_ == nullptr) origin_ = batch.add_origin({.name = spec_.url.shown, .position_name = "key"});
     const Envelope* envelope = batch.arena().make(Envelope{.key = batch.arena().copy(key)});
     ++keys_;
+    if (value && !prefix_.empty()) {
+      const Unstamped read = read_twin_value(*value, batch.arena());
+      envelope = read.restore(envelope, batch.arena());
+      value = read.body.raw();
+    }
     if (value) return messages_.add(*value, origin_, keys_, envelope);
     batch.refuse(batch.make_row(Value::null(), {}, origin_, keys_, envelope),
                  std::move(value.error().message));
@@ -100,6 +117,8 @@ class RedisSource final : public Source {
   }
 
   const RedisSourceSpec& spec_;
+  const std::string prefix_;
+  const std::string pattern_;
   redis::Client client_;
   formats::MessageBatch messages_;
   const Origin* origin_ = nullptr;  // null while the batch is empty
@@ -108,7 +127,12 @@ class RedisSource final : public Source {
 };
 
 Result<std::unique_ptr<Source>> RedisSourceSpec::open(const Context& /*context*/) const {
-  return std::make_unique<RedisSource>(*this);
+  return std::make_unique<RedisSource>(*this, Lane::production());
+}
+
+Result<std::unique_ptr<Source>> RedisSourceSpec::open_twin(const Context& context) const {
+  if (twin == nullptr) return nullptr;
+  return polling_twin([this, &context] { return std::make_unique<RedisSource>(*twin, context.lane); }, context);
 }
 
 const bool registered = config::Registry<config::SourceSpec>::add<RedisSourceSpec>(

@@ -30,9 +30,15 @@ Value unconverted(const sql::Field& field, Arena& arena) {
   }
 }
 
-Result<SqlTable> Database::table(const std::string& name) {
+Result<std::optional<SqlTable>> Database::find_table(const std::string& name) {
   std::optional<SqlTable> found = WEIR_TRY(describe(name));
-  if (!found || found->columns.empty())
+  if (found && found->columns.empty()) found.reset();
+  return found;
+}
+
+Result<SqlTable> Database::table(const std::string& name) {
+  std::optional<SqlTable> found = WEIR_TRY(find_table(name));
+  if (!found)
     return fatal("there is no table \"{}\"; create it first, or check its name and the database's", name);
   return std::move(*found);
 }

@@ -23,6 +23,7 @@ class Database {
 
   virtual sql::Connection& connection() = 0;
 
+  Result<std::optional<SqlTable>> find_table(const std::string& name);
   /// A missing table is a `fatal` error.
   Result<SqlTable> table(const std::string& name);
   /// The names and types of a query's result.

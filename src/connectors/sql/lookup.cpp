@@ -3,6 +3,7 @@
 #include "config/component.hpp"
 #include "config/registry.hpp"
 #include "connectors/sql/database.hpp"
+#include "connectors/sql/twin.hpp"
 
 namespace weir::connectors {
 namespace {
@@ -12,14 +13,31 @@ struct SqlLookupSpec final : config::LookupSpec {
     options.add("table", table, "The table or view to read.").required();
     options.add("key_column", key_column, "The column that holds the keys. By default the primary key.");
     options.add("timeout", timeout, sql_timeout_description);
+    declare_twin(options, *this);
   }
 
-  Status prepare() override { return check_database_url(url); }
+  Status prepare() override {
+    WEIR_TRY(check_database_url(url));
+    twin = WEIR_TRY(sql_twin_spec(*this));
+    return {};
+  }
+
+  bool is_at(std::string_view address) const override { return address == database_address(url, table); }
   Result<std::unique_ptr<Lookup>> open(const Context& context) const override;
+
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
+    return sql_twins(*this, lane);
+  }
+
+  Result<std::unique_ptr<Lookup>> open_twin(const Context& context) const override {
+    if (twin == nullptr) return nullptr;
+    return twin->open(context);
+  }
 
   std::string table;
   std::string key_column;
   Duration timeout = std::chrono::seconds(30);
+  std::shared_ptr<const SqlLookupSpec> twin;
 };
 
 class SqlLookup final : public Lookup {

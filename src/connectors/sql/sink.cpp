@@ -3,7 +3,9 @@
 #include "config/registry.hpp"
 #include "connectors/sql/change_planner.hpp"
 #include "connectors/sql/database.hpp"
+#include "connectors/sql/twin.hpp"
 #include "connectors/stores/keyed_rows.hpp"
+#include "connectors/twins/twin_sink.hpp"
 
 namespace weir::connectors {
 namespace {
@@ -20,15 +22,31 @@ struct SqlSinkSpec final : config::SinkSpec {
                 "The columns that identify a row; they need a unique index. By default those that `key` "
                 "names, as in `.sku` or `[.shop, .sku]`, or else the primary key.");
     options.add("timeout", timeout, sql_timeout_description);
+    declare_twin(options, *this);
   }
 
-  Status prepare() override { return check_database_url(url); }
+  Status prepare() override {
+    WEIR_TRY(check_database_url(url));
+    twin = WEIR_TRY(sql_twin_spec(*this));
+    return {};
+  }
+
   std::string address() const override { return database_address(url, table); }
   Result<std::unique_ptr<Sink>> open(const Context& context) const override;
+
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
+    return sql_twins(*this, lane);
+  }
+
+  Result<std::unique_ptr<Sink>> open_twin(const Context& context) const override {
+    if (twin == nullptr) return nullptr;
+    return stamping_rows(WEIR_TRY(twin->open(context)), context.lane, stamp_columns);
+  }
 
   std::string table;
   std::vector<std::string> key_columns;
   Duration timeout = std::chrono::seconds(30);
+  std::shared_ptr<const SqlSinkSpec> twin;
 };
 
 // The columns of `.sku` or `[.shop, .sku]`, and none for any other expression.

@@ -2,8 +2,10 @@
 
 #include "config/registry.hpp"
 #include "connectors/sql/database.hpp"
+#include "connectors/sql/twin.hpp"
 #include "connectors/stores/keyed_rows.hpp"
 #include "connectors/stores/room.hpp"
+#include "connectors/twins/twin_source.hpp"
 
 namespace weir::connectors {
 namespace {
@@ -13,12 +15,14 @@ struct SqlSourceSpec final : config::SourceSpec {
     options.add("table", table, "The table or view to read. A row's primary key becomes its `$key`.");
     options.add("query", query, "One SELECT statement to read instead. It cannot write.");
     options.add("timeout", timeout, sql_timeout_description);
+    declare_twin(options, *this);
   }
 
   Status prepare() override {
     WEIR_TRY(check_database_url(url));
     if (table.empty() == query.empty())
       return url.node.error("give either table or query, as in {{url: ..., table: NAME}}");
+    twin = WEIR_TRY(sql_twin_spec(*this));
     return {};
   }
 
@@ -26,9 +30,19 @@ struct SqlSourceSpec final : config::SourceSpec {
   bool reads(std::string_view address) const override { return address == database_address(url, table); }
   Result<std::unique_ptr<Source>> open(const Context& context) const override;
 
+  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
+    return sql_twins(*this, lane);
+  }
+
+  Result<std::unique_ptr<Source>> open_twin(const Context& context) const override {
+    if (twin == nullptr) return nullptr;
+    return polling_twin([this, &context] { return twin->open(context); }, context);
+  }
+
   std::string table;
   std::string query;
   Duration timeout = std::chrono::hours(1);
+  std::shared_ptr<const SqlSourceSpec> twin;
 };
 
 /// What the workers need to finish the rows of one query.

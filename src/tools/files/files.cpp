@@ -5,6 +5,18 @@
 #include "base/write_file.hpp"
 
 namespace weir::tools::files {
+namespace {
+
+const config::FileKinds::Entry& kind_of(const config::Node& document) {
+  const auto options_used = [&](const config::FileKinds::Entry& kind) {
+    return std::ranges::count_if(kind.make()->shape().members->all(), [&](const config::Option& option) {
+      return document.find(option.name) != nullptr;
+    });
+  };
+  return *std::ranges::max_element(config::FileKinds::entries(), {}, options_used);
+}
+
+}  // namespace
 
 Result<std::vector<std::filesystem::path>> write_samples(const config::FileKind& kind,
                                                          const std::filesystem::path& path) {
@@ -24,14 +36,15 @@ Result<std::vector<std::filesystem::path>> write_samples(const config::FileKind&
 
 Result<std::string> check(const std::filesystem::path& path, config::Scope scope) {
   const config::Node document = WEIR_TRY(config::load_yaml_file(path));
-  const auto options_used = [&](const config::FileKinds::Entry& kind) {
-    return std::ranges::count_if(kind.make()->shape().members->all(), [&](const config::Option& option) {
-      return document.find(option.name) != nullptr;
-    });
-  };
-  const auto& kind = *std::ranges::max_element(config::FileKinds::entries(), {}, options_used);
+  const config::FileKinds::Entry& kind = kind_of(document);
   WEIR_TRY(kind.make()->check(document, scope));
   return kind.names.front();
+}
+
+Result<std::vector<std::shared_ptr<const config::EndpointSpec>>> endpoints(const std::filesystem::path& path,
+                                                                           config::Scope scope) {
+  const config::Node document = WEIR_TRY(config::load_yaml_file(path));
+  return kind_of(document).make()->endpoints(document, scope);
 }
 
 }  // namespace weir::tools::files

@@ -18,4 +18,8 @@ Result<std::vector<std::filesystem::path>> write_samples(const config::FileKind&
 /// Reads a file as the kind whose options it uses most, and returns that kind's name.
 Result<std::string> check(const std::filesystem::path& path, config::Scope scope);
 
+/// Reads a file in the same way, and gives the endpoints whose twins a test run of it uses.
+Result<std::vector<std::shared_ptr<const config::EndpointSpec>>> endpoints(const std::filesystem::path& path,
+                                                                           config::Scope scope);
+
 }  // namespace weir::tools::files
