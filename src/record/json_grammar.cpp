@@ -15,17 +15,44 @@ using Form = Value::Form;
 
 bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
 
-// Sixteen bytes at a time, because a loop over digits mispredicts at the end of most numbers.
+// A bit for each of the sixteen bytes at `at` that is not a digit.
+unsigned non_digits(const char* at) {
+  const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(at));
+  return _mm_movemask_epi8(
+      _mm_or_si128(_mm_cmplt_epi8(block, _mm_set1_epi8('0')), _mm_cmpgt_epi8(block, _mm_set1_epi8('9'))));
+}
+
 const char* skip_digits(const char* at) {
-  while (true) {
-    const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(at));
-    const __m128i digits = _mm_and_si128(_mm_cmpgt_epi8(block, _mm_set1_epi8('0' - 1)),
-                                         _mm_cmplt_epi8(block, _mm_set1_epi8('9' + 1)));
-    const int count = std::countr_one(static_cast<unsigned>(_mm_movemask_epi8(digits)));
-    at += count;
-    if (count < 16) [[likely]]
-      return at;
+  while (*at >= '0' && *at <= '9') ++at;
+  return at;
+}
+
+// Up to sixteen digits with perhaps a point between them, which is most numbers. A loop over digits would
+// mispredict at the end of each.
+[[gnu::always_inline]] inline bool is_plain_number(const char* begin, size_t size) {
+  if (size > 16) return false;
+  const unsigned others = non_digits(begin) & ((1U << size) - 1);
+  const auto whole = static_cast<size_t>(std::countr_zero(others | (1U << size)));
+  const bool no_leading_zero = *begin != '0' || whole == 1;
+  if (others == 0) return no_leading_zero;
+  return no_leading_zero && (others & (others - 1)) == 0 && begin[whole] == '.' && whole > 0 &&
+         whole + 1 < size;
+}
+
+// The end of any number, or null if it is malformed.
+[[gnu::noinline]] const char* number_end(const char* begin, const char* next_token) {
+  const char* digits = begin + (*begin == '-' ? 1 : 0);
+  const char* end = skip_digits(digits);
+  if (end == digits || (*digits == '0' && end != digits + 1)) return nullptr;
+  if (*end == '.') {
+    digits = end + 1;
+    end = skip_digits(digits);
   }
+  if (end != digits && (*end | 0x20) == 'e') {
+    digits = end + (end[1] == '+' || end[1] == '-' ? 2 : 1);
+    end = skip_digits(digits);
+  }
+  return end != digits && (end == next_token || is_space(*end)) ? end : nullptr;
 }
 
 }  // namespace
@@ -43,13 +70,13 @@ void JsonGrammar::find_backslash(size_t from) {
   next_backslash_ = std::string_view(text_, size_).find('\\', from);
 }
 
-const uint32_t* JsonGrammar::fail(uint32_t offset, std::string_view problem) {
+[[gnu::cold, gnu::noinline]] const uint32_t* JsonGrammar::fail(uint32_t offset, std::string_view problem) {
   problem_ = offset >= size_ ? "it ends too early" : problem;
   problem_offset_ = offset;
   return nullptr;
 }
 
-bool JsonGrammar::check_escapes(uint32_t end) {
+[[gnu::noinline]] bool JsonGrammar::check_escapes(uint32_t end) {
   while (next_backslash_ < end) {
     const size_t length = json_escape_length(text_ + next_backslash_);
     if (length == 0) return false;
@@ -77,25 +104,12 @@ bool JsonGrammar::check_escapes(uint32_t end) {
 [[gnu::always_inline]] inline const uint32_t* JsonGrammar::number(const uint32_t* token, Value& out,
                                                                   uint32_t& size) {
   const char* const begin = text_ + token[0];
-  const char* const next_token = text_ + token[1];
-  const char* digits = begin + (*begin == '-' ? 1 : 0);
-  const char* end = skip_digits(digits);
-  bool valid = end != digits && (*digits != '0' || end == digits + 1);
-  if (end != next_token) {
-    if (*end == '.') {
-      digits = end + 1;
-      end = skip_digits(digits);
-      valid &= end != digits;
-    }
-    if ((*end | 0x20) == 'e') {
-      digits = end + (end[1] == '+' || end[1] == '-' ? 2 : 1);
-      end = skip_digits(digits);
-      valid &= end != digits;
-    }
-    valid &= end == next_token || is_space(*end);
+  const char* end = text_ + token[1];
+  if (!is_plain_number(begin, end - begin)) {
+    end = number_end(begin, end);
+    if (end == nullptr) [[unlikely]]
+      return fail(token[0], "a number is malformed");
   }
-  if (!valid) [[unlikely]]
-    return fail(token[0], "a number is malformed");
   out = Value::at(Form::number_text, begin, end - begin).stable();
   size += end - begin;
   return token + 1;
