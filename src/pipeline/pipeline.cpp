@@ -130,6 +130,32 @@ bool Pipeline::wait_for_room(Duration timeout) {
   return runner_->wait_for_room(timeout, stop_reading_.get_token());
 }
 
+void Pipeline::drive(FunctionRef<bool()> read_one) {
+  for (bool more = true; more && !stop_reading_.stop_requested();) {
+    if (!wait_for_room(std::chrono::seconds(1))) continue;
+    std::promise<bool> paused;
+    std::future<bool> has_more = paused.get_future();
+    read_on_workers(read_one, std::move(paused));
+    more = has_more.get();
+  }
+}
+
+// Each read queues behind the batch that the last one pushed, so the worker that read a batch also takes it.
+void Pipeline::read_on_workers(FunctionRef<bool()> read_one, std::promise<bool> paused) {
+  services_.workers.post([this, read_one, paused = std::move(paused)] mutable {
+    try {
+      const bool more = read_one();
+      if (more && !stop_reading_.stop_requested() && wait_for_room(Duration::zero())) {
+        read_on_workers(read_one, std::move(paused));
+      } else {
+        paused.set_value(more);
+      }
+    } catch (...) {
+      paused.set_exception(std::current_exception());
+    }
+  });
+}
+
 void Pipeline::set_progress(uint64_t done, uint64_t total) {
   if (total > 0) progress_ = std::min(1.0, static_cast<double>(done) / static_cast<double>(total));
 }

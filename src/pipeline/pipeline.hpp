@@ -1,10 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <future>
 #include <memory>
 #include <thread>
 
 #include "pipeline/lane_runner.hpp"
+#include "record/driving_inlet.hpp"
 
 namespace weir::pipeline {
 
@@ -12,7 +14,7 @@ class TestLanes;
 
 /// One pipeline running in one lane: its source, on a thread of its own, and a `LaneRunner`. In production it
 /// also has test lanes, to which it hands the test records that reach it. Destroying it abandons the run.
-class Pipeline final : private Inlet {
+class Pipeline final : private DrivingInlet {
  public:
   /// Opens the source, steps and sinks; for a test lane, their twins, which must have been prepared. No
   /// record moves before `start`.
@@ -51,6 +53,7 @@ class Pipeline final : private Inlet {
   bool is_running() const override { return !runner_->failed(); }
   bool wait_for_room(Duration timeout) override;
   void push(Batch batch) override;
+  void drive(FunctionRef<bool()> read_one) override;
   bool admits(const Lane& lane, size_t records) override;
   bool has_room_for(const Lane& lane) override;
   void revoke(std::string_view origin) override { runner_->revoke(origin); }
@@ -62,6 +65,7 @@ class Pipeline final : private Inlet {
   bool is_finite() const { return lane_.is_production() && definition_->source.spec->bounded(); }
   Status run();
   Status read();
+  void read_on_workers(FunctionRef<bool()> read_one, std::promise<bool> paused);
   void split_off_other_lanes(Batch& batch);
   void count_ack(Ack& ack);
 

@@ -24,18 +24,26 @@ class CountedStream final : public formats::ByteStream {
 }  // namespace
 
 Status read_object(std::unique_ptr<formats::ByteStream> bytes, const std::string& shown,
-                   const formats::FileFormatOptions& format, FunctionRef<bool(Batch, uint64_t)> take) {
+                   const formats::FileFormatOptions& format, FunctionRef<bool(Batch, uint64_t)> take,
+                   DrivingInlet* driver) {
   if (bytes == nullptr) return fatal("{} was removed before it could be read", shown);
   uint64_t bytes_read = 0;
   const auto records = format.reader({std::make_unique<CountedStream>(std::move(bytes), bytes_read), shown},
                                      format.type_of(shown));
   if (!records) return within(shown, records.error());
-  while (true) {
+  Result<bool> more = true;
+  const auto read_one = [&] {
     Batch batch;
-    const Result<bool> more = (*records)->next(batch);
-    if (!more) return within(shown, more.error());
-    if (!*more || !take(std::move(batch), bytes_read)) return {};
+    more = (*records)->next(batch);
+    return more.value_or(false) && take(std::move(batch), bytes_read);
+  };
+  if (driver != nullptr) {
+    driver->drive(read_one);
+  } else {
+    while (read_one()) {
+    }
   }
+  return more ? Status() : within(shown, more.error());
 }
 
 bool wait_for_room(Inlet& inlet, const std::stop_token& stop) {

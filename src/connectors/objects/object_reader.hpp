@@ -2,14 +2,16 @@
 
 #include "connectors/objects/object_store.hpp"
 #include "formats/file_format.hpp"
-#include "record/source.hpp"
+#include "record/driving_inlet.hpp"
 
 namespace weir::connectors {
 
 /// Cuts one object into batches, until `take` returns false. `take` is also told how many of the object's
-/// bytes have been read. `bytes` is null if the object is gone.
+/// bytes have been read. `bytes` is null if the object is gone. With a `driver`, the reading and `take` are
+/// done on its workers.
 Status read_object(std::unique_ptr<formats::ByteStream> bytes, const std::string& shown,
-                   const formats::FileFormatOptions& format, FunctionRef<bool(Batch, uint64_t)> take);
+                   const formats::FileFormatOptions& format, FunctionRef<bool(Batch, uint64_t)> take,
+                   DrivingInlet* driver = nullptr);
 
 /// Returns false if `stop` came first.
 bool wait_for_room(Inlet& inlet, const std::stop_token& stop);

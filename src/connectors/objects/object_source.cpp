@@ -39,12 +39,16 @@ class ObjectSource final : public Source {
 
   Status read_one(const Object& object, std::unique_ptr<formats::ByteStream> bytes, Inlet& inlet,
                   const std::stop_token& stop) {
+    // A pipe or a bucket can keep a reader waiting, and Parquet is decoded apart from its reading anyway.
+    const bool quick = !store_->is_remote() && bytes != nullptr && bytes->size().has_value() &&
+                       format_.type_of(object.name).format != formats::Format::parquet;
+    DrivingInlet* const driver = quick ? dynamic_cast<DrivingInlet*>(&inlet) : nullptr;
     const auto push = [&](Batch batch, uint64_t bytes_read) {
       inlet.push(std::move(batch));
       if (total_bytes_ > 0) inlet.set_progress(done_bytes_ + std::min(bytes_read, object.size), total_bytes_);
-      return wait_for_room(inlet, stop);
+      return driver != nullptr || wait_for_room(inlet, stop);
     };
-    WEIR_TRY(read_object(std::move(bytes), store_->shown(object.name), format_, push));
+    WEIR_TRY(read_object(std::move(bytes), store_->shown(object.name), format_, push, driver));
     done_bytes_ += object.size;
     return {};
   }
