@@ -22,9 +22,9 @@ NAMES = sorted(path.name for path in EXAMPLES.iterdir() if path.is_dir())
 @pytest.mark.parametrize("name", NAMES)
 def test_its_files_are_valid_and_pass_their_tests(weir, name):
     files = example(weir, name)
-    weir.run("check", "--together", *files)
-    schema = jsonschema.Draft7Validator(json.loads(weir.run("schema").stdout))
-    for path in files:
+    verdicts = weir.run("check", "--together", *files).stdout.splitlines()
+    for path, verdict in zip(files, verdicts, strict=True):
+        schema = jsonschema.Draft7Validator(json.loads(weir.run("schema", verdict.split()[-1]).stdout))
         document = yaml.safe_load(path.read_text())
         schema.validate(document)
         if "tests" in document:

@@ -18,13 +18,15 @@ class CheckCommand final : public Command {
   }
 
   Result<Exit> run() override {
+    std::vector<std::string> pipelines;
     for (const std::string& file : files_) {
       const Result<std::string> kind = tools::files::check(file, scope_);
       if (!kind) note(kind.error());
+      if (kind == "pipeline") pipelines.push_back(file);
       if (kind && !json_) fmt::print("{}: a valid {}\n", printable(file), *kind);
     }
     if (together_ && errors_.elements().empty()) {
-      if (const auto workflow = pipeline::load_workflow(files_, scope_); !workflow) note(workflow.error());
+      if (const auto workflow = pipeline::load_workflow(pipelines, scope_); !workflow) note(workflow.error());
     }
     const bool valid = errors_.elements().empty();
     if (json_) fmt::print("{{\"valid\":{},\"errors\":{}}}\n", valid, to_json(errors_.finish()));

@@ -66,6 +66,7 @@ class Draft {
     return names;
   }
 
+  bool is_disabled() { return to_text(definition_.get("state", arena_), arena_) == "DISABLED"; }
   std::string_view default_variant() { return to_text(definition_.get("defaultVariant", arena_), arena_); }
 
   // The keys that had the old default get the new one.
@@ -97,14 +98,17 @@ class Draft {
     return {};
   }
 
-  Result<double> percent(std::string_view variant) {
+  Result<double> percent(std::string_view variant, std::string_view other) {
     const std::vector<Value> operands = WEIR_TRY(split_of(variant));
     double own = 0;
     double total = 0;
     for (const Value bucket : std::span(operands).last(2)) {
       const double weight = bucket.size(arena_) > 1 ? to_number(bucket.element(1, arena_), arena_) : 1;
       total += weight;
-      if (variant_in(bucket) == variant) own = weight;
+      const std::string_view name = variant_in(bucket).value_or("");
+      if (name == variant) own = weight;
+      if (name != variant && name != other && !name.empty())
+        return config_error(R"(the rest of its keys get "{}", and not "{}")", name, other);
     }
     return total > 0 ? 100 * own / total : 0;
   }
@@ -253,18 +257,24 @@ Status check_percent(double percent) {
   return config_error("a percentage is a number from 0 to 100, with at most two decimals");
 }
 
-Result<double> percent_of(std::string_view definition, std::string_view variant) {
+Result<double> percent_of(std::string_view definition, const std::string& variant, std::string_view other) {
   Draft draft;
   WEIR_TRY(draft.read(definition));
-  return draft.percent(variant);
+  WEIR_TRY(check_known(draft, variant));
+  if (draft.is_disabled()) return config_error("it is disabled; see `weir flag set` with --enable");
+  return draft.percent(variant, other);
 }
 
-Result<Revision> rollback(const History& history, std::string reason) {
+Revision restore(const History& history, int64_t version, std::string_view reason) {
+  Revision restored = history.at(version - 1);
+  restored.reason = fmt::format("back to version {}: {}", version, reason);
+  return restored;
+}
+
+Result<Revision> rollback(const History& history, std::string_view reason) {
   if (history.empty() || history.back().previous == 0)
     return fatal("it has no earlier version; to turn it off, use `weir flag set` with --disable");
-  Revision restored = history.at(history.back().previous - 1);
-  restored.reason = fmt::format("back to version {}: {}", restored.version, reason);
-  return restored;
+  return restore(history, history.back().previous, reason);
 }
 
 }  // namespace weir::flags

@@ -29,10 +29,14 @@ struct Change {
 /// Refuses what is not from 0 to 100, in steps of 0.01.
 Status check_percent(double percent);
 
-/// The percentage that `variant` has in such targeting.
-Result<double> percent_of(std::string_view definition, std::string_view variant);
+/// The percentage that `variant` has in such targeting. It is an error unless the flag is enabled and `other`
+/// has the rest.
+Result<double> percent_of(std::string_view definition, const std::string& variant, std::string_view other);
+
+/// A revision like that of `version`, which is in the history.
+Revision restore(const History& history, int64_t version, std::string_view reason);
 
 /// Returns to before the last change, or before the whole of a ramp. Another goes further back.
-Result<Revision> rollback(const History& history, std::string reason);
+Result<Revision> rollback(const History& history, std::string_view reason);
 
 }  // namespace weir::flags

@@ -1,6 +1,10 @@
 #include "pipeline/lane_runner.hpp"
 
+#include <algorithm>
+#include <ctime>
+
 #include "pipeline/taps.hpp"
+#include "steps/hosted.hpp"
 
 namespace weir::pipeline {
 namespace {
@@ -17,6 +21,12 @@ bool is_live(const config::SourceSpec& source) {
          (source.url.path == "-" || std::filesystem::is_other(source.url.local_path(), ignored));
 }
 
+uint64_t thread_cpu_ns() {
+  timespec used{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return (used.tv_sec * 1'000'000'000) + used.tv_nsec;
+}
+
 }  // namespace
 
 // The budget's accounts are: not started, one for each stage, and the sinks'. There cannot be more stages
@@ -31,6 +41,7 @@ LaneRunner::LaneRunner(const Definition& pipeline, const Services& services, Lan
       contexts_(services, pipeline.name, lane_, publishing),
       received_(records_counter(contexts_.metrics_of(source_name), outcome::received)),
       bytes_(contexts_.metrics_of(source_name).counter(bytes_metric)),
+      cpu_(contexts_.metrics_of(source_name).counter(cpu_metric)),
       ages_(lane_, contexts_.metrics_of(source_name), services.clock),
       tasks_(services.workers),
       budget_(pipeline.buffer.bytes, read_ahead_bytes_per_worker * services.workers.size(),
@@ -59,11 +70,14 @@ void LaneRunner::stop() {
   rejections_.stop();
 }
 
-Status LaneRunner::open() {
+Status LaneRunner::open(const std::function<void(Batch, size_t)>& to_test_lane) {
   size_t first_step = 0;
   for (const config::StepEntry& entry : pipeline_.steps) {
     const Context& context = contexts_.add(entry.name);
-    Step step = WEIR_TRY(entry.spec->open(context));
+    steps::Hosting hosting{services_.store, std::bind_back(to_test_lane, steps_.size() + 1)};
+    const auto* hosted = dynamic_cast<const steps::HostedSpec*>(entry.spec.get());
+    Step step = WEIR_TRY(hosted != nullptr ? hosted->open_hosted(context, std::move(hosting))
+                                           : entry.spec->open(context));
     if (steps_.emplace_back(std::move(step), context).keyed() == nullptr) continue;
     stages_.push_back({stages_.size(), first_step, steps_.size() - 1});
     first_step = steps_.size();
@@ -73,8 +87,9 @@ Status LaneRunner::open() {
   return router_.open(rejections_, std::bind_front(&LaneRunner::fail, this));
 }
 
-void LaneRunner::push(Batch batch) {
-  enter(stages_.front(), {.batch = std::move(batch), .receipt = {services_.clock.now()}});
+void LaneRunner::push(Batch batch, size_t first_step) {
+  Stage& stage = *std::ranges::lower_bound(stages_, first_step, {}, &Stage::end_step);
+  enter(stage, {.batch = std::move(batch), .step = first_step, .receipt = {services_.clock.now()}});
 }
 
 void LaneRunner::revoke(std::string_view origin) {
@@ -108,7 +123,9 @@ void LaneRunner::fail(const Error& error) {
 void LaneRunner::post(Task task) {
   tasks_.post([this, task = std::move(task)] mutable {
     try {
+      const uint64_t before = thread_cpu_ns();
       if (!failed()) task();
+      cpu_.add(thread_cpu_ns() - before);
     } catch (const std::exception& error) {
       fail({ErrorKind::fatal, error.what()});
     }
@@ -118,7 +135,7 @@ void LaneRunner::post(Task task) {
 void LaneRunner::enter(Stage& stage, Work work) {
   if (failed()) return;
   work.batch.lane = lane_;
-  work.step = stage.first_step;
+  work.step = std::max(work.step, stage.first_step);
   work.state = Work::State::running;
   work.continues = false;
   work.lease =

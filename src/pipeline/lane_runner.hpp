@@ -26,13 +26,14 @@ class LaneRunner {
   /// Drops what is in flight, which fails its acknowledgements, and aborts the sinks' open units.
   ~LaneRunner();
 
-  /// Opens the steps and the sinks. Nothing else may be called if it fails.
-  Status open();
+  /// Opens the steps and the sinks. Nothing else may be called if it fails. `to_test_lane` takes the copies
+  /// that a step makes for a test lane, and the step at which they are to enter it.
+  Status open(const std::function<void(Batch, size_t)>& to_test_lane);
 
   bool wait_for_room(Duration timeout, const std::stop_token& stop) {
     return budget_.wait_for_room(timeout, stop);
   }
-  void push(Batch batch);
+  void push(Batch batch, size_t first_step = 0);
   void revoke(std::string_view origin);
 
   /// After the last `push`: flushes the steps, waits until everything is written, and commits. Units that
@@ -105,6 +106,7 @@ class LaneRunner {
   Contexts contexts_;
   metrics::Counter& received_;
   metrics::Counter& bytes_;
+  metrics::Counter& cpu_;
 
   const Ages ages_;
 

@@ -11,6 +11,8 @@ inline constexpr metrics::Name records_metric{"weir_records_total", "Records, by
 inline constexpr metrics::Name bytes_metric{"weir_bytes_total", "Bytes that a source read or a sink wrote."};
 inline constexpr metrics::Name lag_metric{"weir_lag_records", "Records waiting at the source."};
 inline constexpr metrics::Name step_metric{"weir_step_seconds", "The time that a step took for one batch."};
+inline constexpr metrics::Name cpu_metric{"weir_cpu_nanoseconds_total",
+                                          "The CPU time that parsing, steps and encoding took."};
 inline constexpr metrics::Name latency_metric{"weir_latency_seconds",
                                               "The time from a record's arrival to its delivery at a sink."};
 

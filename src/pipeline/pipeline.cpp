@@ -27,7 +27,7 @@ Result<std::unique_ptr<Pipeline>> Pipeline::open(std::shared_ptr<const Definitio
   const config::SourceSpec& source = *pipeline->definition_->source.spec;
   const Context& context = pipeline->source_context_;
   pipeline->source_ = WEIR_TRY(lane.is_production() ? source.open(context) : source.open_twin(context));
-  WEIR_TRY(pipeline->runner_->open());
+  WEIR_TRY(pipeline->runner_->open(std::bind_front(&Pipeline::send_to_test_lane, pipeline.get())));
   if (lane.is_production()) {
     services.production->add(pipeline->definition_);
     pipeline->test_lanes_ = std::make_unique<TestLanes>(pipeline->definition_, services, context.metrics);
@@ -73,7 +73,10 @@ Status Pipeline::run() {
   lock.unlock();
 
   const Status output = runner_->finish(input && !cut_short);
-  test_lanes_.reset();
+  lock.lock();
+  std::unique_ptr<TestLanes> test_lanes = std::move(test_lanes_);
+  lock.unlock();
+  test_lanes.reset();
   lock.lock();
   std::unique_ptr<LaneRunner> runner = std::move(runner_);
   lock.unlock();
@@ -189,11 +192,16 @@ bool Pipeline::is_full() {
   return taking_offers_ && !runner_->wait_for_room(Duration::zero(), {});
 }
 
-bool Pipeline::offer(Batch batch) {
+bool Pipeline::offer(Batch batch, size_t first_step) {
   const std::scoped_lock lock(mutex_);
   if (!taking_offers_ || !runner_->wait_for_room(Duration::zero(), {})) return false;
-  runner_->push(std::move(batch));
+  runner_->push(std::move(batch), first_step);
   return true;
+}
+
+void Pipeline::send_to_test_lane(Batch batch, size_t first_step) {
+  const std::scoped_lock lock(mutex_);
+  if (test_lanes_ != nullptr) test_lanes_->push(std::move(batch), first_step);
 }
 
 void Pipeline::count_ack(Ack& ack) {

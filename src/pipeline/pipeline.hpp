@@ -33,7 +33,7 @@ class Pipeline final : private DrivingInlet {
   void abandon();
 
   /// A batch from elsewhere than the source. False, and the batch is dropped, if there is no room for it.
-  bool offer(Batch batch);
+  bool offer(Batch batch, size_t first_step = 0);
   bool is_full();
 
   bool is_ready() const { return ready_ && !stop_reading_.stop_requested() && !ended_; }
@@ -67,6 +67,7 @@ class Pipeline final : private DrivingInlet {
   Status read();
   void read_on_workers(FunctionRef<bool()> read_one, std::promise<bool> paused);
   void split_off_other_lanes(Batch& batch);
+  void send_to_test_lane(Batch batch, size_t first_step);
   void count_ack(Ack& ack);
 
   const std::shared_ptr<const Definition> definition_;
@@ -94,7 +95,7 @@ class Pipeline final : private DrivingInlet {
   const std::shared_ptr<OpenAcks> open_acks_ = std::make_shared<OpenAcks>();
 
   std::unique_ptr<Source> source_;  // null in a test lane if the source has no twin
-  std::mutex mutex_;                // for other threads' use of `runner_`, and the next two
+  std::mutex mutex_;                // for other threads' use of `runner_` and `test_lanes_`, and the next two
   std::condition_variable quiet_changed_;
   bool taking_offers_ = true;
   bool quiet_ = false;

@@ -11,7 +11,8 @@
 
 namespace weir::state {
 class RunWatcher;
-}
+class Store;
+}  // namespace weir::state
 
 namespace weir::pipeline {
 
@@ -42,6 +43,8 @@ struct Services {
   Taps* taps = nullptr;
   /// Where runs are opened, for messages.
   std::string store_name;
+  /// For steps that read it, if there is one.
+  state::Store* store = nullptr;
   const Clock& clock = Clock::system();
   std::shared_ptr<ProductionPipelines> production = std::make_shared<ProductionPipelines>();
 };

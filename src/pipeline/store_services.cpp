@@ -54,7 +54,8 @@ Services services_on(state::Store& store, Workers& workers, metrics::Registry& m
           letter_sink([&store](std::span<const Value> letters) { return store_letters(store, letters); }),
       .positions =
           [&store](std::string owner) { return std::make_unique<StoredPositions>(store, std::move(owner)); },
-      .store_name = store.name()};
+      .store_name = store.name(),
+      .store = &store};
 }
 
 }  // namespace weir::pipeline

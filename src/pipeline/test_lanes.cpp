@@ -152,13 +152,13 @@ bool TestLanes::is_full(const Lane& lane) {
   return pipeline && (*pipeline)->is_full();
 }
 
-void TestLanes::push(Batch batch) {
+void TestLanes::push(Batch batch, size_t first_step) {
   const Lane lane = batch.lane;
   const size_t records = batch.rows.size();
   const auto pipeline = find(lane);
   if (!pipeline) {
     discard(records, lane, pipeline.error());
-  } else if (!(*pipeline)->offer(std::move(batch))) {
+  } else if (!(*pipeline)->offer(std::move(batch), first_step)) {
     discard(records, lane, "its lane is full");
   }
 }

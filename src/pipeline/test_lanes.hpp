@@ -29,7 +29,7 @@ class TestLanes {
   /// For test records that arrive on the production source. They are counted as discarded if their lane is
   /// not running, or is full.
   bool admits(const Lane& lane, size_t records);
-  void push(Batch batch);
+  void push(Batch batch, size_t first_step = 0);
   bool is_full(const Lane& lane);
 
  private:

@@ -9,10 +9,6 @@
 namespace weir::verdict {
 namespace {
 
-uint64_t records(const metrics::Snapshot& recent, std::string_view outcome) {
-  return metrics::total(recent, pipeline::records_metric.name, {{"outcome", std::string(outcome)}});
-}
-
 /// Production's lag, latency and errors, from the snapshots that weir's processes leave in the state store.
 class PipelineGauge final : public Gauge {
  public:
@@ -62,10 +58,7 @@ class PipelineGauge final : public Gauge {
     if (guard_.p99 && p99 > *guard_.p99)
       return fmt::format("has a p99 of {}; the limit is {}", latency_text(p99), format_duration(*guard_.p99));
 
-    const uint64_t received = records(recent, pipeline::outcome::received);
-    const uint64_t errors = metrics::total(recent, errors_metric.name, {}) +
-                            records(recent, pipeline::outcome::dead_lettered) +
-                            records(recent, pipeline::outcome::returned);
+    const auto [received, errors] = outcomes_in(recent);
     if (!guard_.errors || guard_.errors->allows(errors, received)) return std::nullopt;
     return fmt::format("had {} in {}; the limit is {}", counted(errors, "error"), counted(received, "record"),
                        guard_.errors->text());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "pipeline/meter.hpp"
 #include "state/processes.hpp"
 
 namespace weir::verdict {
@@ -45,6 +46,15 @@ metrics::Snapshot metrics_between(const ProcessMetrics& earlier, const ProcessMe
     metrics::merge(all, snapshot);
   }
   return all;
+}
+
+Outcomes outcomes_in(const metrics::Snapshot& snapshot) {
+  const auto records = [&](std::string_view outcome) {
+    return metrics::total(snapshot, pipeline::records_metric.name, {{"outcome", std::string(outcome)}});
+  };
+  return {records(pipeline::outcome::received), metrics::total(snapshot, errors_metric.name, {}) +
+                                                    records(pipeline::outcome::dead_lettered) +
+                                                    records(pipeline::outcome::returned)};
 }
 
 }  // namespace weir::verdict

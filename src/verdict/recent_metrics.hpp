@@ -18,4 +18,11 @@ Result<ProcessMetrics> read_metrics(state::Store& store, const metrics::Labels& 
 /// gained, and gauges their latest values.
 metrics::Snapshot metrics_between(const ProcessMetrics& earlier, const ProcessMetrics& later);
 
+struct Outcomes {
+  uint64_t received = 0;
+  uint64_t errors = 0;  ///< Failed calls and rejected records.
+};
+
+Outcomes outcomes_in(const metrics::Snapshot& snapshot);
+
 }  // namespace weir::verdict
