@@ -73,7 +73,10 @@ Status ProcessLease::renew() {
       prune_at_ = now + prune_interval;
     }
     connection.timeout = usual;
-    if (status) renew_at_ = now + renew_interval;
+    if (status) {
+      renew_at_ = now + renew_interval;
+      registered_ = true;
+    }
     return may_yield && !status && status.error().kind == ErrorKind::unavailable ? Status() : status;
   });
 }

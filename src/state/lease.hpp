@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -22,6 +23,9 @@ class ProcessLease {
   /// `listener` is called on the lease's thread, at the next poll and whenever the counter has moved.
   void subscribe(std::function<void()> listener);
 
+  /// Whether other processes can see this one yet. That happens in the background.
+  bool is_registered() const { return registered_; }
+
  private:
   void run(const std::stop_token& stop);
   Status poll();
@@ -39,6 +43,7 @@ class ProcessLease {
   std::vector<std::function<void()>> listeners_;
   std::optional<int64_t> counter_;
 
+  std::atomic<bool> registered_ = false;
   std::jthread thread_;  // last, so that it ends before the rest is destroyed
 };
 

@@ -26,7 +26,7 @@ Run::State OpenRun::wait(const std::stop_token& stop) const {
   std::unique_lock lock(mutex_);
   while (state_locked() == Run::State::open && !stop.stop_requested()) {
     const Instant until = until_;
-    changed_.wait_until(lock, stop, until, [&] { return state_ != Run::State::open; });
+    changed_.wait_until(lock, stop, until, [&] { return state_ != Run::State::open || until_ < until; });
   }
   return state_locked();
 }
@@ -46,7 +46,7 @@ void RunWatcher::Signal::raise() {
   changed.notify_all();
 }
 
-RunWatcher::RunWatcher(Store& store, ProcessLease& lease) : store_(store), process_(lease.id()) {
+RunWatcher::RunWatcher(Store& store, ProcessLease& lease) : store_(store), lease_(lease) {
   lease.subscribe([signal = signal_] { signal->raise(); });
 }
 
@@ -55,6 +55,8 @@ void RunWatcher::begin() {
 }
 
 RunWatcher::Subscription RunWatcher::subscribe(Listener listener) {
+  const Instant limit = Clock::system().now() + 4s;
+  while (!lease_.is_registered() && Clock::system().now() < limit) std::this_thread::sleep_for(1ms);
   const std::scoped_lock lock(mutex_);
   for (const auto& [id, run] : runs_) {
     if (run->is_open()) listener(run);
@@ -76,8 +78,23 @@ Result<std::shared_ptr<const OpenRun>> RunWatcher::join(const std::string& run) 
 }
 
 void RunWatcher::report(const std::string& run, const Participant& participant) {
-  const Status saved = save_participant(store_, run, process_, participant);
-  if (!saved) log::warning("test run {}: {}", run, saved.error().message);
+  {
+    const std::scoped_lock lock(reports_mutex_);
+    unsent_[{run, participant.name}] = participant;
+  }
+  if (const Status sent = send_reports(); !sent) {
+    log::warning("test run {}: {}", run, sent.error().message);
+    signal_->raise();
+  }
+}
+
+Status RunWatcher::send_reports() {
+  const std::scoped_lock lock(reports_mutex_);
+  for (; !unsent_.empty(); unsent_.erase(unsent_.begin())) {
+    const auto& [key, participant] = *unsent_.begin();
+    WEIR_TRY(save_participant(store_, key.first, lease_.id(), participant));
+  }
+  return {};
 }
 
 void RunWatcher::watch(const std::stop_token& stop) {
@@ -88,7 +105,7 @@ void RunWatcher::watch(const std::stop_token& stop) {
       signal_->pending = false;
     }
     if (stop.stop_requested()) return;
-    const Status refreshed = refresh();  // the lease logs an outage
+    const Status refreshed = refresh().and_then([&] { return send_reports(); });  // the lease logs an outage
     const std::scoped_lock lock(mutex_);
     again = !refreshed || !runs_.empty();
   }

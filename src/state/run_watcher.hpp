@@ -56,7 +56,8 @@ class RunWatcher {
 
   RunWatcher(Store& store, ProcessLease& lease);
 
-  /// `listener` hears of the runs that are open now, and of each later one.
+  /// `listener` hears of the runs that are open now, and of each later one. It first waits a moment for
+  /// the process to be registered, so that whoever opens a run afterwards waits for this listener.
   Subscription subscribe(Listener listener);
 
   /// Until this is called the process does not tell the store that it has seen a run, so that nobody takes
@@ -66,7 +67,7 @@ class RunWatcher {
   /// Reads the store now, and returns the run if it is open.
   Result<std::shared_ptr<const OpenRun>> join(const std::string& run);
 
-  /// Tells the store how a pipeline or generator of this process is doing. A failure is logged.
+  /// Tells the store how a pipeline or generator of this process is doing. After a failure it is told later.
   void report(const std::string& run, const Participant& participant);
 
   Store& store() { return store_; }
@@ -81,10 +82,13 @@ class RunWatcher {
 
   void watch(const std::stop_token& stop);
   Status refresh();
+  Status send_reports();
 
   Store& store_;
-  const std::string process_;
+  const ProcessLease& lease_;
   const std::shared_ptr<Signal> signal_ = std::make_shared<Signal>();  // the lease may outlive this
+  std::mutex reports_mutex_;
+  std::map<std::pair<std::string, std::string>, Participant> unsent_;  // by run and name
   std::mutex mutex_;  // for the rest; held while listeners are called
   std::list<Listener> listeners_;
   std::map<std::string, std::shared_ptr<OpenRun>> runs_;

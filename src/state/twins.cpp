@@ -63,8 +63,7 @@ Result<std::vector<TwinUse>> twin_uses(Store& store, const std::string& run) {
 
 Status remove_twin_use(Store& store, const std::string& run, const std::string& address) {
   return store.use(Store::Channel::durable, [&](sql::Connection& connection) {
-    return connection.execute("DELETE FROM weir_twin_uses WHERE run = $1 AND address = $2",
-                              {run, address});
+    return connection.execute("DELETE FROM weir_twin_uses WHERE run = $1 AND address = $2", {run, address});
   });
 }
 
