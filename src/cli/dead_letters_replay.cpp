@@ -6,8 +6,9 @@
 #include "cli/printing.hpp"
 #include "cli/supervisor.hpp"
 #include "pipeline/dead_letter.hpp"
+#include "pipeline/pipeline.hpp"
 #include "pipeline/replay.hpp"
-#include "pipeline/summary.hpp"
+#include "pipeline/twins.hpp"
 #include "record/json_reader.hpp"
 
 namespace weir::cli {
@@ -19,6 +20,7 @@ using pipeline::Definition;
 struct Backlog {
   std::string file;  // as the latest letter names it
   std::set<std::string> components;
+  std::set<std::string> runs;
 };
 
 Result<std::map<std::string, Backlog>> survey(state::Store& store, state::DeadLetterQuery query) {
@@ -30,6 +32,7 @@ Result<std::map<std::string, Backlog>> survey(state::Store& store, state::DeadLe
       Arena arena;
       Backlog& backlog = backlogs[letter.pipeline];
       backlog.components.insert(letter.component);
+      if (!letter.run.empty()) backlog.runs.insert(letter.run);
       backlog.file = pipeline::dead_letter_field(parse_json(letter.document, arena).value_or(Value()),
                                                  "pipeline_file", arena);
     }
@@ -66,6 +69,14 @@ class ReplayCommand final : public Command {
         if (!member.result.value_or(Status())) return Exit::could_not_finish;
       }
     }
+    if (!test_passes_.empty()) host_->join({.command = "dead-letters replay"});
+    for (const auto& [run, passes] : test_passes_) {
+      if (const auto open = host_->runs->join(run)) {
+        for (const auto& pass : passes) WEIR_TRY(replay_in_lane(pass, **open));
+      } else {
+        log::warning("the letters of a test run stay where they are: {}", open.error().message);
+      }
+    }
     return report();
   }
 
@@ -85,6 +96,7 @@ class ReplayCommand final : public Command {
         const state::DeadLetterQuery query{
             .pipeline = name, .component = component, .up_to_id = query_.up_to_id};
         WEIR_TRY(add_pass(original, component, pipeline::stored_letters(*host_->store, query)));
+        for (const std::string& run : backlog.runs) test_passes_[run].push_back(passes_.back());
       }
     }
     return {};
@@ -113,12 +125,28 @@ class ReplayCommand final : public Command {
     return {};
   }
 
+  Status replay_in_lane(const std::shared_ptr<const Definition>& pass, const state::OpenRun& run) const {
+    const Lane lane = Lane::test(run.id(), run.opened_ms());
+    WEIR_TRY(
+        pipeline::prepare_twins(*host_->store, pass->endpoints(), lane, pass->file, pass->endpoints(), {}));
+    const auto running = WEIR_TRY(pipeline::Pipeline::open(pass, host_->services, lane));
+    running->start([this] { host_->signals.wake(); });
+    while (!running->ended() && run.is_open() &&
+           host_->signals.wait(std::chrono::milliseconds(20)) != Signals::Event::stop) {
+    }
+    running->abandon();
+    return running->wait();
+  }
+
   Exit report() const {
     const metrics::Snapshot metrics = host_->metrics.snapshot();
     std::set<std::string> names;
     for (const auto& pass : passes_) names.insert(pass->name);
     uint64_t replayed = 0;
-    for (const std::string& name : names) replayed += pipeline::Summary::of({.name = name}, metrics).received;
+    for (const std::string& name : names) {
+      replayed += metrics::total(metrics, pipeline::records_metric.name,
+                                 {{"pipeline", name}, {"outcome", std::string(pipeline::outcome::received)}});
+    }
     const uint64_t failed = metrics::total(metrics, pipeline::records_metric.name,
                                            {{"outcome", std::string(pipeline::outcome::dead_lettered)}});
     log::info("replayed {}; {} failed again{}", counted(replayed, "dead letter"), failed,
@@ -134,7 +162,8 @@ class ReplayCommand final : public Command {
 
   std::unique_ptr<Host> host_;
   pipeline::Definitions given_;
-  pipeline::Definitions passes_;  // one for each component that has letters
+  pipeline::Definitions passes_;                              // one for each component that has letters
+  std::map<std::string, pipeline::Definitions> test_passes_;  // by run
 };
 
 const bool registered = Commands::add<ReplayCommand>(

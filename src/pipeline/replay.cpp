@@ -4,47 +4,12 @@
 
 #include "pipeline/channel.hpp"
 #include "pipeline/dead_letter.hpp"
+#include "record/relay.hpp"
 
 namespace weir::pipeline {
 namespace {
 
 using SourcePointer = std::shared_ptr<const config::SourceSpec>;
-
-// Has the workers turn the letters that a source reads back into rows.
-class Restorer final : public Source, private Inlet {
- public:
-  Restorer(std::unique_ptr<Source> letters, std::function<void(Batch&)> restore)
-      : letters_(std::move(letters)), restore_(std::move(restore)) {}
-
-  Status run(Inlet& inlet, const std::stop_token& stop) override {
-    inlet_ = &inlet;
-    return letters_->run(*this, stop);
-  }
-  Status close(const std::stop_token& deadline) override { return letters_->close(deadline); }
-
- private:
-  void push(Batch batch) override {
-    batch.decode = [this, parse = std::move(batch.decode)](Batch& letters) {
-      if (parse) parse(letters);
-      restore_(letters);
-    };
-    inlet_->push(std::move(batch));
-  }
-
-  void ready() override { inlet_->ready(); }
-  bool is_running() const override { return inlet_->is_running(); }
-  bool wait_for_room(Duration timeout) override { return inlet_->wait_for_room(timeout); }
-  bool admits(const Lane& lane, size_t records) override { return inlet_->admits(lane, records); }
-  bool has_room_for(const Lane& lane) override { return inlet_->has_room_for(lane); }
-  void revoke(std::string_view origin) override { inlet_->revoke(origin); }
-  void report(const Error& error) override { inlet_->report(error); }
-  void set_progress(uint64_t done, uint64_t total) override { inlet_->set_progress(done, total); }
-  void set_lag(int64_t records) override { inlet_->set_lag(records); }
-
-  std::unique_ptr<Source> letters_;
-  std::function<void(Batch&)> restore_;
-  Inlet* inlet_ = nullptr;
-};
 
 class ReplaySpec final : public config::SourceSpec {
  public:
@@ -56,9 +21,11 @@ class ReplaySpec final : public config::SourceSpec {
 
   bool bounded() const override { return true; }
   Result<std::unique_ptr<Source>> open(const Context& context) const override {
-    return std::make_unique<Restorer>(WEIR_TRY(letters_->open(context)),
+    return std::make_unique<Reworked>(WEIR_TRY(letters_->open(context)),
                                       std::bind_front(&ReplaySpec::restore, this));
   }
+  // The letters of every lane are in one place.
+  Result<std::unique_ptr<Source>> open_twin(const Context& context) const override { return open(context); }
 
  private:
   bool is_mine(Value letter, Batch& batch) const {

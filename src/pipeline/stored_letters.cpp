@@ -8,8 +8,8 @@ namespace {
 
 class StoredLetters final : public Source {
  public:
-  StoredLetters(state::Store& store, state::DeadLetterQuery query)
-      : store_(store), query_(std::move(query)) {}
+  StoredLetters(state::Store& store, state::DeadLetterQuery query, Lane lane)
+      : store_(store), query_(std::move(query)), lane_(std::move(lane)) {}
 
   Status run(Inlet& inlet, const std::stop_token& stop) override {
     inlet.ready();
@@ -18,7 +18,7 @@ class StoredLetters final : public Source {
       if (!inlet.wait_for_room(std::chrono::seconds(1))) continue;
       const auto page = WEIR_TRY(state::find_dead_letters(store_, query_));
       if (page.empty()) break;
-      for (std::span rest = page; !rest.empty();) rest = rest.subspan(WEIR_TRY(push_one_lane(rest, inlet)));
+      WEIR_TRY(push_own(page, inlet));
       query_.after_id = page.back().id;
     }
     return {};
@@ -27,27 +27,22 @@ class StoredLetters final : public Source {
   Status close(const std::stop_token&) override { return remove_settled(); }
 
  private:
-  // Pushes the leading letters that share a lane, and returns how many those are. If their run is no longer
-  // open they are discarded unsettled, and so stay in the store.
-  Result<size_t> push_one_lane(std::span<const state::StoredDeadLetter> letters, Inlet& inlet) {
+  Status push_own(std::span<const state::StoredDeadLetter> letters, Inlet& inlet) {
     Batch batch;
-    const std::string& run = letters.front().run;
-    if (!run.empty()) batch.lane = Lane::test(run);
     const Origin* origin = batch.add_origin({store_.name(), "letter"});
     std::vector<int64_t> ids;
     for (const state::StoredDeadLetter& stored : letters) {
-      if (stored.run != run) break;
+      if (stored.run != lane_.run()) continue;
       const Value letter = WEIR_TRY(parse_stored(stored, batch.arena()));
       batch.rows.push_back(batch.make_row(letter, {}, origin, stored.id));
       ids.push_back(stored.id);
     }
-    const size_t count = ids.size();
     batch.ack = Ack([this, ids = std::move(ids)](const Outcome& outcome) {
       const std::scoped_lock lock(mutex_);
       if (outcome.settled) settled_.append_range(ids);
     });
     inlet.push(std::move(batch));
-    return count;
+    return {};
   }
 
   Result<Value> parse_stored(const state::StoredDeadLetter& stored, Arena& arena) const {
@@ -70,6 +65,7 @@ class StoredLetters final : public Source {
 
   state::Store& store_;
   state::DeadLetterQuery query_;
+  Lane lane_;
   std::mutex mutex_;
   std::vector<int64_t> settled_;
 };
@@ -80,8 +76,8 @@ class StoredLettersSpec final : public config::SourceSpec {
       : store_(store), query_(std::move(query)) {}
 
   bool bounded() const override { return true; }
-  Result<std::unique_ptr<Source>> open(const Context&) const override {
-    return std::make_unique<StoredLetters>(store_, query_);
+  Result<std::unique_ptr<Source>> open(const Context& context) const override {
+    return std::make_unique<StoredLetters>(store_, query_, context.lane);
   }
 
  private:

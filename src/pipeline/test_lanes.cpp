@@ -23,7 +23,8 @@ Status check_for_loop(const Definition& pipeline, const Lane& lane) {
     for (const config::SinkSpec* sink : pipeline.outputs()) {
       for (const auto& written : sink->twins(lane)) {
         const std::string output = written->address();
-        const bool within_folder = input.ends_with('/') && !read->place().empty() && output.starts_with(input);
+        const bool within_folder =
+            input.ends_with('/') && !read->place().empty() && output.starts_with(input);
         if (output == input || within_folder)
           return fatal("the twin of {} is also that of the input, {}; name another with `twin:`",
                        sink->url.shown, input);

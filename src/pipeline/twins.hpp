@@ -14,7 +14,8 @@ using Endpoints = std::vector<const config::EndpointSpec*>;
 /// a later purge, which will look for them in `file`. Endpoints with no twin are passed over.
 ///
 /// It refuses a twin that is the address of any of `production`, and one whose name is taken by something
-/// that weir did not create, unless `twin:` names that. It also sweeps out the data of runs that ended long ago.
+/// that weir did not create, unless `twin:` names that. It also sweeps out the data of runs that ended long
+/// ago.
 Status prepare_twins(state::Store& store, const Endpoints& endpoints, const Lane& lane,
                      const std::filesystem::path& file, const Endpoints& production,
                      const std::stop_token& cancel);

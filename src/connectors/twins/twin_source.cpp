@@ -6,48 +6,10 @@
 #include "config/expression.hpp"
 #include "connectors/twins/stamped.hpp"
 #include "record/json_writer.hpp"
+#include "record/relay.hpp"
 
 namespace weir::connectors {
 namespace {
-
-// A source that stands between another one and the runtime.
-class Relay : public Source, protected Inlet {
- protected:
-  void ready() override { inlet_->ready(); }
-  bool is_running() const override { return inlet_->is_running(); }
-  bool wait_for_room(Duration timeout) override { return inlet_->wait_for_room(timeout); }
-  bool admits(const Lane& lane, size_t records) override { return inlet_->admits(lane, records); }
-  void revoke(std::string_view origin) override { inlet_->revoke(origin); }
-  void report(const Error& error) override { inlet_->report(error); }
-  void set_progress(uint64_t /*done*/, uint64_t /*total*/) override {}
-  void set_lag(int64_t records) override { inlet_->set_lag(records); }
-
-  Inlet* inlet_ = nullptr;
-};
-
-class LiftingSource final : public Relay {
- public:
-  LiftingSource(std::unique_ptr<Source> source, Lane lane)
-      : source_(std::move(source)), lane_(std::move(lane)) {}
-
-  Status run(Inlet& inlet, const std::stop_token& stop) override {
-    inlet_ = &inlet;
-    return source_->run(*this, stop);
-  }
-  Status close(const std::stop_token& deadline) override { return source_->close(deadline); }
-
- private:
-  void push(Batch batch) override {
-    batch.decode = [decode = std::move(batch.decode), lane = lane_](Batch& own) {
-      if (decode) decode(own);
-      lift_stamps(own, lane);
-    };
-    inlet_->push(std::move(batch));
-  }
-
-  std::unique_ptr<Source> source_;
-  Lane lane_;
-};
 
 class PollingSource final : public Relay {
  public:
@@ -132,7 +94,7 @@ class PollingSource final : public Relay {
 }  // namespace
 
 std::unique_ptr<Source> lifting_stamps(std::unique_ptr<Source> source, const Lane& lane) {
-  return std::make_unique<LiftingSource>(std::move(source), lane);
+  return std::make_unique<Reworked>(std::move(source), [lane](Batch& batch) { lift_stamps(batch, lane); });
 }
 
 std::unique_ptr<Source> polling_twin(OpenScan open_scan, const Context& context) {
