@@ -26,7 +26,8 @@ class PlanCommand final : public Command {
 
   Result<Exit> run() override {
     std::vector<std::shared_ptr<const config::EndpointSpec>> endpoints;
-    for (const std::string& file : files_) endpoints.append_range(WEIR_TRY(tools::files::endpoints(file, scope_)));
+    for (const std::string& file : files_)
+      endpoints.append_range(WEIR_TRY(tools::files::endpoints(file, scope_)));
     for (const auto& endpoint : endpoints) production_.push_back(endpoint.get());
     store_ = WEIR_TRY(state::Store::open(state_));
 
@@ -56,16 +57,18 @@ class PlanCommand final : public Command {
                      WEIR_TRY(twin.creation_command({}))};
     }
     if (WEIR_TRY(pipeline::may_use(*store_, endpoint, twin))) return Finding{"ready", "it exists"};
-    return Finding{"refused", "it exists, but weir did not create it; if it is for tests, name it with `twin:`"};
+    return Finding{"refused",
+                   "it exists, but weir did not create it; if it is for tests, name it with `twin:`"};
   }
 
   void add(const config::EndpointSpec& endpoint, const std::string& twin, const Finding& finding) {
     states_.insert(finding.state);
     const std::string note = redact(finding.note);
     if (!json_) {
-      const std::string text = fmt::format(
-          "# {}{}{}: {}; {}\n{}{}", printable(endpoint.url.shown), twin.empty() ? "" : " -> ", printable(twin),
-          finding.state, printable(note), finding.command, finding.command.empty() ? "" : "\n");
+      const std::string text =
+          fmt::format("# {}{}{}: {}; {}\n{}{}", printable(endpoint.url.shown), twin.empty() ? "" : " -> ",
+                      printable(twin), finding.state, printable(note), finding.command,
+                      finding.command.empty() ? "" : "\n");
       if (printed_.insert(text).second) fmt::print("{}", text);
       return;
     }

@@ -45,18 +45,21 @@ class PurgeCommand final : public Command {
       }
     }
     for (const state::TwinUse& use : uses) {
-      results_.emplace(use.address, fatal("no file has this twin any more; name a copy of {} as it was", use.file));
+      results_.emplace(use.address,
+                       fatal("no file has this twin any more; name a copy of {} as it was", use.file));
     }
     const int64_t letters = WEIR_TRY(state::remove_run_data(*store_, run_));
     json_ ? print_json(letters) : print_text(letters);
-    const bool complete = std::ranges::all_of(results_, [](const auto& entry) { return entry.second.has_value(); });
+    const bool complete =
+        std::ranges::all_of(results_, [](const auto& entry) { return entry.second.has_value(); });
     return complete ? Exit::success : Exit::could_not_finish;
   }
 
  private:
   Status check_ended() const {
     const std::optional<state::Run> run = WEIR_TRY(state::find_run(*store_, run_));
-    if (!run) return fatal("there is no run \"{}\" in {}; see `weir lane list`", printable(run_), store_->name());
+    if (!run)
+      return fatal("there is no run \"{}\" in {}; see `weir lane list`", printable(run_), store_->name());
     if (run->state == state::Run::State::open)
       return fatal("run {0} is open; end it first, with `weir lane close {0}` or `weir kill {0}`", run_);
     for (const auto& participant : WEIR_TRY(state::await_stop(*store_, run_, std::chrono::seconds(10)))) {
@@ -70,7 +73,8 @@ class PurgeCommand final : public Command {
   Result<std::vector<std::shared_ptr<const config::EndpointSpec>>> read_files(
       const std::vector<state::TwinUse>& uses) const {
     std::vector<std::shared_ptr<const config::EndpointSpec>> endpoints;
-    for (const std::string& file : files_) endpoints.append_range(WEIR_TRY(tools::files::endpoints(file, scope_)));
+    for (const std::string& file : files_)
+      endpoints.append_range(WEIR_TRY(tools::files::endpoints(file, scope_)));
     for (std::set<std::string> read; const state::TwinUse& use : uses) {
       if (!read.insert(use.file).second) continue;
       if (const auto found = tools::files::endpoints(use.file, scope_)) {
@@ -84,9 +88,9 @@ class PurgeCommand final : public Command {
 
   void print_text(int64_t letters) const {
     for (const auto& [address, result] : results_) {
-      const std::string outcome =
-          result ? fmt::format("removed {}{}{}", result->removed, result->left.empty() ? "" : "; left: ", result->left)
-                 : "NOT PURGED: " + result.error().message;
+      const std::string outcome = result ? fmt::format("removed {}{}{}", result->removed,
+                                                       result->left.empty() ? "" : "; left: ", result->left)
+                                         : "NOT PURGED: " + result.error().message;
       fmt::print("{}: {}\n", printable(address), printable(redact(outcome)));
     }
     fmt::print("{}: removed {}\n", store_->name(), counted(letters, "dead letter"));
@@ -94,7 +98,9 @@ class PurgeCommand final : public Command {
 
   void print_json(int64_t letters) const {
     Arena arena;
-    const auto text = [&](std::string_view value) { return Value::string_or_bytes(arena.copy(redact(value))); };
+    const auto text = [&](std::string_view value) {
+      return Value::string_or_bytes(arena.copy(redact(value)));
+    };
     ArrayBuilder twins(arena);
     for (const auto& [address, result] : results_) {
       ObjectBuilder entry(arena);

@@ -133,6 +133,7 @@ FileType FileFormatOptions::type_of(std::string_view name) const {
 FileFormatOptions FileFormatOptions::with_text_fields(std::span<const std::string_view> names) const {
   FileFormatOptions wider = *this;
   wider.raw_as_text_ = true;
+  wider.delimited_.header |= delimited_.columns.empty();  // or else nothing would name them
   for (const std::string_view name : names) {
     if (!delimited_.columns.empty()) wider.delimited_.columns.emplace_back(name);
     if (!schema_.empty()) wider.schema_.emplace_back(name, "string");

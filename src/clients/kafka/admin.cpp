@@ -102,7 +102,8 @@ Status Admin::delete_records(const std::string& topic) const {
   rd_kafka_DeleteRecords(client_->get(), &request, 1, nullptr, answers_.get());
 
   const Event event = WEIR_TRY(answer());
-  const auto* results = rd_kafka_DeleteRecords_result_offsets(rd_kafka_event_DeleteRecords_result(event.get()));
+  const auto* results =
+      rd_kafka_DeleteRecords_result_offsets(rd_kafka_event_DeleteRecords_result(event.get()));
   for (const auto& result : std::span(results->elems, results->cnt)) {
     if (result.err != 0) return fatal("{}", rd_kafka_err2str(result.err));
   }
@@ -113,8 +114,8 @@ Status Admin::delete_groups(std::string_view ending) const {
   rd_kafka_ListConsumerGroups(client_->get(), nullptr, answers_.get());
   const Event listed = WEIR_TRY(answer());
   size_t count = 0;
-  const auto* const* groups =
-      rd_kafka_ListConsumerGroups_result_valid(rd_kafka_event_ListConsumerGroups_result(listed.get()), &count);
+  const auto* const* groups = rd_kafka_ListConsumerGroups_result_valid(
+      rd_kafka_event_ListConsumerGroups_result(listed.get()), &count);
   for (const rd_kafka_ConsumerGroupListing_t* group : std::span(groups, count)) {
     const char* name = rd_kafka_ConsumerGroupListing_group_id(group);
     if (!std::string_view(name).ends_with(ending)) continue;

@@ -122,7 +122,8 @@ struct Client::Session {
                                                      nullptr, &reply, &error);
     const Document owner(&reply);
     if (!done) return failure_of(error);
-    if (const auto errors = WEIR_TRY(write_errors(reply)); !errors.empty()) return fatal("{}", errors[0].message);
+    if (const auto errors = WEIR_TRY(write_errors(reply)); !errors.empty())
+      return fatal("{}", errors[0].message);
     Buffer bytes;
     bytes.append({reinterpret_cast<const char*>(bson_get_data(&reply)), reply.len});
     return bytes;

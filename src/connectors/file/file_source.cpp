@@ -83,7 +83,7 @@ class FileSourceSpec final : public config::SourceSpec {
   Result<std::unique_ptr<Source>> open_twin(const Context& context) const override {
     if (!twin_) return nullptr;
     if (!watching_.enabled && twin_format_.type_of(url.path).can_follow() && !format_.converts_encoding())
-      return lifting_stamps(follow_files(twin_->files(context.lane), twin_format_, context), context.lane);
+      return follow_twin(*twin_, twin_format_, context);
     return watch_twin(local_store(format_), *twin_, twin_format_,
                       watching_.enabled ? watching_.poll_every : twin_poll_interval, context);
   }

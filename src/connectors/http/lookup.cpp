@@ -58,7 +58,8 @@ struct HttpLookupSpec final : config::LookupSpec {
 
 class HttpLookup final : public Lookup {
  public:
-  HttpLookup(const HttpLookupSpec& spec, http::ClientSettings client) : spec_(spec), client_(std::move(client)) {}
+  HttpLookup(const HttpLookupSpec& spec, http::ClientSettings client)
+      : spec_(spec), client_(std::move(client)) {}
 
   Status fetch(std::span<const std::string_view> keys, std::span<Result<Value>> answers, Arena& arena,
                const std::stop_token& cancel) override {

@@ -83,7 +83,8 @@ struct HttpSinkSpec final : config::SinkSpec {
 
 class HttpSink final : public RequestSink {
  public:
-  explicit HttpSink(const HttpSinkSpec& spec) : RequestSink(spec.url, spec.client), spec_(spec), forwarded_(spec.forward_headers) {}
+  explicit HttpSink(const HttpSinkSpec& spec)
+      : RequestSink(spec.url, spec.client), spec_(spec), forwarded_(spec.forward_headers) {}
 
   // A request has one set of stamps, so in a test lane each event has its own.
   HttpSink(const HttpSinkSpec& twin, const Lane& lane)

@@ -25,7 +25,10 @@ clients::kafka::Properties twin_configuration() {
 class TopicTwin final : public config::Twin {
  public:
   TopicTwin(const Cluster& cluster, Topic production, Topic twin, Lane lane)
-      : cluster_(cluster), production_(std::move(production)), twin_(std::move(twin)), lane_(std::move(lane)) {}
+      : cluster_(cluster),
+        production_(std::move(production)),
+        twin_(std::move(twin)),
+        lane_(std::move(lane)) {}
 
   std::string address() const override { return fmt::format("kafka://{}/{}", twin_.url->hosts, twin_.name); }
   std::string place() const override { return address(); }
@@ -44,7 +47,8 @@ class TopicTwin final : public config::Twin {
                                       shell_word(twin_.url->hosts), twin_.name);
     if (const TopicShape shape = WEIR_TRY(production_shape(cancel)); shape.partitions > 0)
       command += fmt::format(" --partitions {} --replication-factor {}", shape.partitions, shape.replicas);
-    for (const auto& [name, value] : twin_configuration()) command += fmt::format(" --config {}={}", name, value);
+    for (const auto& [name, value] : twin_configuration())
+      command += fmt::format(" --config {}={}", name, value);
     return command;
   }
 
@@ -54,8 +58,8 @@ class TopicTwin final : public config::Twin {
     std::ignore = admin.delete_groups(twin_group("", lane_));  // or else the cluster forgets them by itself
     const uint64_t records = WEIR_TRY(admin.count_records(twin_.name));
     if (records == 0) return Purged();
-    const Status deleted =
-        own ? admin.delete_records(twin_.name) : fatal("weir did not create the topic, or other runs share it");
+    const Status deleted = own ? admin.delete_records(twin_.name)
+                               : fatal("weir did not create the topic, or other runs share it");
     if (deleted) return Purged{records};
     return Purged{.left = fmt::format("{}, until the topic's retention ends ({})", counted(records, "record"),
                                       deleted.error().message)};

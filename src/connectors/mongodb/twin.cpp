@@ -15,7 +15,8 @@ std::string quoted_name(const MongoCollection& collection) {
 
 class CollectionTwin final : public config::Twin {
  public:
-  CollectionTwin(const MongoCollection& production, const MongoCollection& twin, bool written, const Lane& lane)
+  CollectionTwin(const MongoCollection& production, const MongoCollection& twin, bool written,
+                 const Lane& lane)
       : production_(production), twin_(twin), written_(written), run_(lane.run()) {}
 
   std::string address() const override { return twin_.name; }
@@ -46,8 +47,9 @@ class CollectionTwin final : public config::Twin {
       return WEIR_TRY(ask(twin_, command, cancel)).get("n", arena_).parsed_number().as_integer();
     };
     Purged purged;
-    purged.removed = WEIR_TRY(count(fmt::format(R"({{"delete":{},"deletes":[{{"q":{{"{}":"{}"}},"limit":0}}]}})",
-                                                quoted_name(twin_), test_run_header, run_)));
+    purged.removed =
+        WEIR_TRY(count(fmt::format(R"({{"delete":{},"deletes":[{{"q":{{"{}":"{}"}},"limit":0}}]}})",
+                                   quoted_name(twin_), test_run_header, run_)));
     const uint64_t unmarked = WEIR_TRY(
         count(fmt::format(R"({{"count":{},"query":{{"{}":null}}}})", quoted_name(twin_), test_run_header)));
     if (unmarked > 0) purged.left = counted(unmarked, "document") + " without a run's stamp, for good";
@@ -56,7 +58,8 @@ class CollectionTwin final : public config::Twin {
 
  private:
   Result<Value> ask(const MongoCollection& collection, std::string_view json, const std::stop_token& cancel) {
-    const mongodb::Bson command = WEIR_TRY(to_bson(WEIR_TRY(parse_json(json, arena_)).members(arena_), arena_));
+    const mongodb::Bson command =
+        WEIR_TRY(to_bson(WEIR_TRY(parse_json(json, arena_)).members(arena_), arena_));
     const Buffer reply = WEIR_TRY(mongodb::Client(collection.address).command(command, cancel));
     return from_bson(arena_.copy(reply.view()), arena_);
   }
@@ -64,14 +67,18 @@ class CollectionTwin final : public config::Twin {
   // A collection has at most 64 indexes, so one batch holds all.
   Result<std::span<const Value>> list(const MongoCollection& collection, std::string_view json,
                                       const std::stop_token& cancel) {
-    return WEIR_TRY(ask(collection, json, cancel)).get("cursor", arena_).get("firstBatch", arena_).elements(arena_);
+    return WEIR_TRY(ask(collection, json, cancel))
+        .get("cursor", arena_)
+        .get("firstBatch", arena_)
+        .elements(arena_);
   }
 
   Result<std::span<const Value>> describe(const MongoCollection& collection, std::string_view options,
                                           const std::stop_token& cancel) {
-    return list(collection,
-                fmt::format(R"({{"listCollections":1,"filter":{{"name":{}}}{}}})", quoted_name(collection), options),
-                cancel);
+    return list(
+        collection,
+        fmt::format(R"({{"listCollections":1,"filter":{{"name":{}}}{}}})", quoted_name(collection), options),
+        cancel);
   }
 
   // The command that creates the collection, and any for its indexes.
@@ -81,13 +88,15 @@ class CollectionTwin final : public config::Twin {
     const std::span<const Value> found = WEIR_TRY(describe(production_, "", cancel));
     if (found.empty() || found[0].get("type", arena_).text(arena_) == "view")
       return std::vector{to_json(create.finish())};
-    for (const Member& option : found[0].get("options", arena_).members(arena_)) create.set(option.key, option.value);
+    for (const Member& option : found[0].get("options", arena_).members(arena_))
+      create.set(option.key, option.value);
     std::vector commands{to_json(create.finish())};
 
     const std::string list_indexes = fmt::format(R"({{"listIndexes":{}}})", quoted_name(production_));
     for (const Value index : WEIR_TRY(list(production_, list_indexes, cancel))) {
       if (index.get("name", arena_).text(arena_) == "_id_") continue;
-      commands.push_back(fmt::format(R"({{"createIndexes":{},"indexes":[{}]}})", quoted_name(twin_), to_json(index)));
+      commands.push_back(
+          fmt::format(R"({{"createIndexes":{},"indexes":[{}]}})", quoted_name(twin_), to_json(index)));
     }
     return commands;
   }

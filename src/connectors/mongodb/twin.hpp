@@ -23,8 +23,8 @@ Result<std::shared_ptr<const Spec>> mongodb_twin_spec(const Spec& spec) {
 template <class Spec>
 std::vector<std::unique_ptr<config::Twin>> mongodb_twins(const Spec& spec, const Lane& lane) {
   if (spec.twin == nullptr) return {};
-  return only(
-      collection_twin(spec.collection, spec.twin->collection, std::derived_from<Spec, config::SinkSpec>, lane));
+  return only(collection_twin(spec.collection, spec.twin->collection,
+                              std::derived_from<Spec, config::SinkSpec>, lane));
 }
 
 }  // namespace weir::connectors

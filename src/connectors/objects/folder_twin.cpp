@@ -16,7 +16,8 @@ namespace {
 // ".jsonl.gz".
 std::string ending_of(std::string_view name) {
   const std::filesystem::path path(name);
-  const bool compressed = formats::FileFormatOptions().type_of(name).compression != formats::Compression::none;
+  const bool compressed =
+      formats::FileFormatOptions().type_of(name).compression != formats::Compression::none;
   return (compressed ? path.stem().extension().string() : "") + path.extension().string();
 }
 
@@ -137,7 +138,8 @@ std::unique_ptr<Source> watch_twin(std::shared_ptr<ObjectStore> store, const Twi
                                    const formats::FileFormatOptions& format, Duration poll_every,
                                    const Context& context) {
   // A local file is read at the second look that finds it.
-  context.metrics.gauge(twin_resolution_metric).set(to_milliseconds(poll_every) * (store->is_remote() ? 1 : 2));
+  context.metrics.gauge(twin_resolution_metric)
+      .set(to_milliseconds(poll_every) * (store->is_remote() ? 1 : 2));
   return lifting_stamps(watch_objects(std::move(store), twin.files(context.lane), format,
                                       {.enabled = true, .poll_every = poll_every}, context),
                         context.lane);

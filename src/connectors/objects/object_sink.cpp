@@ -159,8 +159,7 @@ Result<std::unique_ptr<Sink>> ObjectSinkSpec::open_at(std::shared_ptr<ObjectStor
       WEIR_TRY(format.encoder(type, path_ ? formats::FileShapes::differing : formats::FileShapes::same));
   if (twin != nullptr) encoder = stamping_encoder(std::move(encoder), type.format, context.lane);
   auto sink = std::make_unique<ObjectSink>(
-      std::move(encoder),
-      path_, most_rows,
+      std::move(encoder), path_, most_rows,
       ObjectSet::Settings{.store = std::move(store),
                           .clock = context.clock,
                           .base = std::move(name),

@@ -21,7 +21,8 @@ class ObjectSinkSpec : public config::SinkSpec {
                                         const Context& context, const TwinFolder* twin = nullptr) const;
 
   /// `twin_` must be set.
-  Result<std::unique_ptr<Sink>> open_twin_at(std::shared_ptr<ObjectStore> store, const Context& context) const {
+  Result<std::unique_ptr<Sink>> open_twin_at(std::shared_ptr<ObjectStore> store,
+                                             const Context& context) const {
     return open_at(std::move(store), twin_->folder(context.lane), context, &*twin_);
   }
 

@@ -61,6 +61,7 @@ class Watcher final : public Source {
     std::map<std::string, Seen> present;
     for (const Object& object : objects) {
       if (stop.stop_requested()) return {};
+      if (options_.skips_lines && format_.type_of(object.name).can_follow()) continue;
       if (!is_partial(object.name)) present[object.name] = WEIR_TRY(consider(object, inlet, stop));
     }
     seen_ = std::move(present);

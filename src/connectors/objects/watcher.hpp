@@ -9,6 +9,7 @@ namespace weir::connectors {
 struct WatchOptions {
   bool enabled = false;
   Duration poll_every = std::chrono::seconds(1);
+  bool skips_lines = false;  ///< Leaves out the files that can be followed.
 
   void declare(config::Options& options);
 };

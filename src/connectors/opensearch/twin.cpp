@@ -58,15 +58,12 @@ class IndexTwin final : public config::Twin {
                              {"mappings", "properties", test_run_header});
     const std::string field =
         fmt::format("{}{}", test_run_header, text_in(mapping, "type", arena_) == "keyword" ? "" : ".keyword");
-    const Value deleted =
-        WEIR_TRY(ask(twin_, "POST", "/_delete_by_query?refresh=true&conflicts=proceed",
-                     fmt::format(R"({{"query":{{"term":{{"{}":"{}"}}}}}})", field, run_), cancel));
-    Purged purged{static_cast<uint64_t>(integer_in(deleted, "deleted", arena_))};
-    if (std::cmp_less(purged.removed, integer_in(deleted, "total", arena_)))
-      return fatal("some of the run's documents were not deleted; purge again");
-    const Value rest = WEIR_TRY(ask(
-        twin_, "POST", "/_count",
-        fmt::format(R"({{"query":{{"bool":{{"must_not":{{"exists":{{"field":"{}"}}}}}}}}}})", field), cancel));
+    Purged purged;
+    while (const size_t deleted = WEIR_TRY(delete_some(field, cancel))) purged.removed += deleted;
+    const Value rest = WEIR_TRY(
+        ask(twin_, "POST", "/_count",
+            fmt::format(R"({{"query":{{"bool":{{"must_not":{{"exists":{{"field":"{}"}}}}}}}}}})", field),
+            cancel));
     if (const int64_t unmarked = integer_in(rest, "count", arena_); unmarked > 0)
       purged.left = counted(unmarked, "document") + " without a run's stamp, for good";
     return purged;
@@ -87,6 +84,31 @@ class IndexTwin final : public config::Twin {
     if (response.status == 404) return Value();
     if (!is_success(response.status)) return fatal("{} {} {}", method, target, describe(response));
     return parse_json(response.body.view(), arena_);
+  }
+
+  // Page by page, because `_delete_by_query` is an optional module, and can outlast any request's time-out.
+  Result<size_t> delete_some(std::string_view field, const std::stop_token& cancel) {
+    const Arena::Mark mark = arena_.mark();
+    const Value found = WEIR_TRY(
+        ask(twin_, "POST", "/_search",
+            fmt::format(R"({{"size":5000,"_source":false,"sort":["_doc"],"query":{{"term":{{"{}":"{}"}}}}}})",
+                        field, run_),
+            cancel));
+    const Value hits = member_of(at(found, {"hits"}), "hits", arena_);
+    const size_t count = hits.is(Kind::array) ? hits.size(arena_) : 0;
+    if (count == 0) return 0;
+    std::string actions;
+    for (const Value hit : hits.elements(arena_)) {
+      const Value routing = member_of(hit, "_routing", arena_);
+      actions += fmt::format("{{\"delete\":{{\"_id\":{}{}}}}}\n", to_json(member_of(hit, "_id", arena_)),
+                             routing.present() ? ",\"routing\":" + to_json(routing) : "");
+    }
+    const Value answer =
+        WEIR_TRY(ask(twin_, "POST", "/_bulk?refresh=true&filter_path=errors", actions, cancel));
+    if (member_of(answer, "errors", arena_).truthy() || !answer.present())
+      return fatal("the cluster refused to delete some of the run's documents");
+    arena_.rewind(mark);
+    return count;
   }
 
   // An answer has a member for each index. Of those behind an alias, the last by name is the newest.
@@ -110,7 +132,8 @@ class IndexTwin final : public config::Twin {
     Value properties = at(original, {"mappings", "properties"});
     for (const Member& stamp : WEIR_TRY(parse_json(stamp_mappings, arena_)).members(arena_))
       properties = with_member(properties, stamp.key, stamp.value, arena_);
-    const Value mappings = with_member(at(original, {"mappings"}), Value::string("properties"), properties, arena_);
+    const Value mappings =
+        with_member(at(original, {"mappings"}), Value::string("properties"), properties, arena_);
     return fmt::format(R"({{"settings":{},"mappings":{}}})", to_json(settings.finish()), to_json(mappings));
   }
 

@@ -30,8 +30,8 @@ Result<std::shared_ptr<const Spec>> opensearch_twin_spec(const Spec& spec) {
 template <class Spec>
 std::vector<std::unique_ptr<config::Twin>> opensearch_twins(const Spec& spec, const Lane& lane) {
   if (spec.twin == nullptr) return {};
-  return only(
-      index_twin(spec.index, spec.twin->index, spec.twin->url, std::derived_from<Spec, config::SinkSpec>, lane));
+  return only(index_twin(spec.index, spec.twin->index, spec.twin->url,
+                         std::derived_from<Spec, config::SinkSpec>, lane));
 }
 
 }  // namespace weir::connectors

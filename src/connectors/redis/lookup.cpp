@@ -36,7 +36,8 @@ struct RedisLookupSpec final : config::LookupSpec {
 
 class RedisLookup final : public Lookup {
  public:
-  RedisLookup(const RedisLookupSpec& spec, const Lane& lane) : spec_(spec), prefix_(redis_prefix(lane)), client_(spec.server.address()) {}
+  RedisLookup(const RedisLookupSpec& spec, const Lane& lane)
+      : spec_(spec), prefix_(redis_prefix(lane)), client_(spec.server.address()) {}
 
   Status fetch(std::span<const std::string_view> keys, std::span<Result<Value>> answers, Arena& arena,
                const std::stop_token& cancel) override {

@@ -20,8 +20,9 @@ struct RedisSinkSpec final : config::SinkSpec {
     format = WEIR_TRY(format_options.make(url.node));
     if (ttl) ttl_ms = std::to_string(std::max<int64_t>(1, to_milliseconds(*ttl)));
     WEIR_TRY(server.prepare(url));
-    twin = WEIR_TRY(redis_twin_spec<RedisSinkSpec>(
-        *this, [](RedisSinkSpec& copy) { copy.ttl = std::min(copy.ttl.value_or(twin_lifetime), twin_lifetime); }));
+    twin = WEIR_TRY(redis_twin_spec<RedisSinkSpec>(*this, [](RedisSinkSpec& copy) {
+      copy.ttl = std::min(copy.ttl.value_or(twin_lifetime), twin_lifetime);
+    }));
     return {};
   }
 
@@ -41,7 +42,8 @@ struct RedisSinkSpec final : config::SinkSpec {
 
 class RedisSink final : public Sink {
  public:
-  RedisSink(const RedisSinkSpec& spec, Lane lane) : spec_(spec), lane_(std::move(lane)), client_(spec.server.address()) {}
+  RedisSink(const RedisSinkSpec& spec, Lane lane)
+      : spec_(spec), lane_(std::move(lane)), client_(spec.server.address()) {}
 
   void encode(std::span<const Row> rows, Batch& batch, Parcel& parcel) const override {
     Buffer body;

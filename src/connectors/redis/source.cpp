@@ -13,7 +13,9 @@ namespace {
 
 struct RedisSourceSpec final : config::SourceSpec {
   void declare(config::Options& options) override {
-    options.add("match", match, "Only keys that match this glob are read. Test data is skipped, unless it starts with `test_`.");
+    options.add(
+        "match", match,
+        "Only keys that match this glob are read. Test data is skipped, unless it starts with `test_`.");
     format_options.declare(options);
     server.declare(options);
     declare_twin(options, *this);
@@ -45,7 +47,11 @@ struct RedisSourceSpec final : config::SourceSpec {
 class RedisSource final : public Source {
  public:
   RedisSource(const RedisSourceSpec& spec, const Lane& lane)
-      : spec_(spec), prefix_(redis_prefix(lane)), pattern_(prefix_ + spec.match), client_(spec.server.address()), messages_(spec.format) {}
+      : spec_(spec),
+        prefix_(redis_prefix(lane)),
+        pattern_(prefix_ + spec.match),
+        client_(spec.server.address()),
+        messages_(spec.format) {}
 
   Status run(Inlet& inlet, const std::stop_token& stop) override {
     Status status = read(inlet, stop);
@@ -132,7 +138,8 @@ Result<std::unique_ptr<Source>> RedisSourceSpec::open(const Context& /*context*/
 
 Result<std::unique_ptr<Source>> RedisSourceSpec::open_twin(const Context& context) const {
   if (twin == nullptr) return nullptr;
-  return polling_twin([this, &context] { return std::make_unique<RedisSource>(*twin, context.lane); }, context);
+  return polling_twin([this, &context] { return std::make_unique<RedisSource>(*twin, context.lane); },
+                      context);
 }
 
 const bool registered = config::Registry<config::SourceSpec>::add<RedisSourceSpec>(

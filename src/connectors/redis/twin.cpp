@@ -34,11 +34,12 @@ class KeyTwin final : public config::Twin {
       if (page->elements != 2) return fatal("SCAN gave no cursor");
       cursor = redis::text_of(*page->element[0]);
       std::vector<std::string_view> keys;
-      for (const redisReply* key : redis::elements_of(*page->element[1])) keys.push_back(redis::text_of(*key));
+      for (const redisReply* key : redis::elements_of(*page->element[1]))
+        keys.push_back(redis::text_of(*key));
 
       std::vector<std::string_view> command{"UNLINK"};
       const auto sort = [&](size_t index, const Result<std::string_view>& value) {
-        value && is_twin_entry(keys[index], *value) ? command.push_back(keys[index]) : void(++unmarked);
+        value&& is_twin_entry(keys[index], *value) ? command.push_back(keys[index]) : void(++unmarked);
       };
       WEIR_TRY(read_redis_values(client, keys, sort, cancel));
       if (command.size() == 1) continue;
@@ -46,7 +47,8 @@ class KeyTwin final : public config::Twin {
       purged.removed += WEIR_TRY(client.reply(cancel))->integer;
     } while (cursor != "0");
     if (unmarked > 0)
-      purged.left = counted(unmarked, "key") + " without the run's stamp, until any expiry that their writer set";
+      purged.left =
+          counted(unmarked, "key") + " without the run's stamp, until any expiry that their writer set";
     return purged;
   }
 

@@ -5,8 +5,8 @@
 #include "connectors/twins/stamped.hpp"
 #include "formats/message_format.hpp"
 
-// A key's twin is `test_RUN:key`. Its value is always a JSON object with the stamps: the record itself if that
-// is one, and otherwise a wrapping of the bytes that production would store.
+// A key's twin is `test_RUN:key`. Its value is always a JSON object with the stamps: the record itself if
+// that is one, and otherwise a wrapping of the bytes that production would store.
 
 namespace weir::connectors {
 
@@ -32,7 +32,8 @@ std::unique_ptr<config::Twin> key_twin(const config::Url& url, const RedisServer
 
 /// For `EndpointSpec::twins`, given the result of that.
 template <class Spec>
-std::vector<std::unique_ptr<config::Twin>> redis_twins(const std::shared_ptr<const Spec>& twin, const Lane& lane) {
+std::vector<std::unique_ptr<config::Twin>> redis_twins(const std::shared_ptr<const Spec>& twin,
+                                                       const Lane& lane) {
   if (twin == nullptr) return {};
   return only(key_twin(twin->url, twin->server, lane));
 }

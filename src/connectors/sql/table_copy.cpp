@@ -65,14 +65,15 @@ Result<TableCopy> plan_in_sqlite(sql::Connection& connection, const SqlTable& or
       {original.name}, [&](sql::Fields row) {
         const std::string body = body_of(row[1].bytes);
         if (row[0].bytes == "index") {
-          copy.statements += fmt::format("CREATE {}INDEX {} ON {} {};\n",
-                                         row[1].bytes.starts_with("CREATE UNIQUE") ? "UNIQUE " : "",
-                                         sql::quote_name(fmt::format("{}_{}", name, ++indexes)), copy.name, body);
+          copy.statements += fmt::format(
+              "CREATE {}INDEX {} ON {} {};\n", row[1].bytes.starts_with("CREATE UNIQUE") ? "UNIQUE " : "",
+              sql::quote_name(fmt::format("{}_{}", name, ++indexes)), copy.name, body);
         } else if (row[1].bytes.starts_with("CREATE TABLE")) {
           copy.statements += fmt::format("CREATE TABLE {} {};\n", copy.name,
                                          row[2].integer > 0 ? without_foreign_keys(body) : body);
         } else {
-          copy.statements += fmt::format("CREATE TABLE {} AS SELECT * FROM {} WHERE 0;\n", copy.name, original.name);
+          copy.statements +=
+              fmt::format("CREATE TABLE {} AS SELECT * FROM {} WHERE 0;\n", copy.name, original.name);
         }
         return true;
       }));
@@ -82,7 +83,8 @@ Result<TableCopy> plan_in_sqlite(sql::Connection& connection, const SqlTable& or
 }  // namespace
 
 Result<TableCopy> plan_table_copy(sql::Connection& connection, const SqlTable& original, std::string name) {
-  if (connection.dialect() == sql::Connection::Dialect::sqlite) return plan_in_sqlite(connection, original, name);
+  if (connection.dialect() == sql::Connection::Dialect::sqlite)
+    return plan_in_sqlite(connection, original, name);
   return plan_in_postgres(connection, original, std::move(name));
 }
 

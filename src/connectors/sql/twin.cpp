@@ -15,7 +15,8 @@ constexpr Duration purge_patience = std::chrono::minutes(30);
 
 class TableTwin final : public config::Twin {
  public:
-  TableTwin(TableTwinSettings settings, const Lane& lane) : settings_(std::move(settings)), run_(lane.run()) {}
+  TableTwin(TableTwinSettings settings, const Lane& lane)
+      : settings_(std::move(settings)), run_(lane.run()) {}
 
   std::string address() const override { return database_address(settings_.url, settings_.table); }
   std::string place() const override { return address(); }
@@ -30,7 +31,8 @@ class TableTwin final : public config::Twin {
       if (real && equals_ignoring_case(real->name, table->name))
         return fatal("the twin {} is production's table itself", address());
     }
-    if (const std::string missing = stamp_statements(*table, table->name); settings_.written && !missing.empty())
+    if (const std::string missing = stamp_statements(*table, table->name);
+        settings_.written && !missing.empty())
       return fatal("{} has no columns for the stamps; add them with: {}", address(), join_lines(missing));
     return true;
   }
@@ -46,7 +48,8 @@ class TableTwin final : public config::Twin {
   Result<std::string> creation_command(const std::stop_token& cancel) override {
     if (settings_.production_table.empty())
       return fmt::format("-- a table {} with the columns of the query", sql::quote_name(settings_.table));
-    const auto database = WEIR_TRY(open_database(settings_.production_url, sql::Access::read, patience, cancel));
+    const auto database =
+        WEIR_TRY(open_database(settings_.production_url, sql::Access::read, patience, cancel));
     const SqlTable original = WEIR_TRY(database->table(settings_.production_table));
     const TableCopy copy = WEIR_TRY(plan_table_copy(database->connection(), original, settings_.table));
     return std::string(trim(copy.statements + stamp_statements(original, copy.name)));
@@ -61,7 +64,8 @@ class TableTwin final : public config::Twin {
     Purged purged;
     purged.removed = WEIR_TRY(connection.query_integer(fmt::format("SELECT count(*) {} = $1", rows), {run_}));
     if (purged.removed > 0) WEIR_TRY(connection.execute(fmt::format("DELETE {} = $1", rows), {run_}));
-    const int64_t unmarked = WEIR_TRY(connection.query_integer(fmt::format("SELECT count(*) {} IS NULL", rows)));
+    const int64_t unmarked =
+        WEIR_TRY(connection.query_integer(fmt::format("SELECT count(*) {} IS NULL", rows)));
     if (unmarked > 0) purged.left = counted(unmarked, "row") + " without a run's stamp, for good";
     return purged;
   }
@@ -73,8 +77,8 @@ class TableTwin final : public config::Twin {
     std::string statements;
     for (const std::string_view column : stamp_columns) {
       if (table.find(column)) continue;
-      statements +=
-          fmt::format("ALTER TABLE {} ADD {} {};\n", name, column, column == stamp_columns[1] ? time_type : "TEXT");
+      statements += fmt::format("ALTER TABLE {} ADD {} {};\n", name, column,
+                                column == stamp_columns[1] ? time_type : "TEXT");
     }
     return statements;
   }
