@@ -17,6 +17,8 @@ class Can(enum.Flag):
     BE_CUT_OFF = enum.auto()  # it reaches its store only through `port`, which a proxy can stand in for
     LOG_IN = enum.auto()  # its endpoints hold `password`, and the store refuses a wrong one
     RESUME = enum.auto()  # its source carries on after an outage
+    PURGE = enum.auto()  # weir can remove test data from it
+    MAKE_TWIN = enum.auto()  # `make_twin`: its twin is a thing that has to be created
 
 
 def parse_exactly(text):
@@ -57,3 +59,15 @@ class Adapter:
     def lookup(self):
         """An endpoint for the `lookup` step that finds a record by its `id`."""
         return self.source()
+
+    def twin_options(self):
+        """What an endpoint needs in order to have a twin."""
+        return {}
+
+    def stored_in_twin(self, run):
+        """As `stored`, for the twin. Each record also has its stamps, as text under the headers' names."""
+        raise NotImplementedError
+
+    def make_twin(self):
+        """Creates the twin, at its usual name, without weir. Returns the value for `twin:`."""
+        raise NotImplementedError

@@ -6,7 +6,7 @@ from tests.servers.kafka import PASSWORD, USER
 
 class Kafka(Adapter):
     # No proxy can cut it off, because a broker tells its clients its own address.
-    can = Can.READ | Can.REFUSE | Can.LOG_IN
+    can = Can.READ | Can.REFUSE | Can.LOG_IN | Can.PURGE | Can.MAKE_TWIN
     password = PASSWORD
 
     def __init__(self, request):
@@ -29,3 +29,12 @@ class Kafka(Adapter):
 
     def seed(self, records):
         self._kafka.produce(self._topic, [{"key": r["id"], "value": json.dumps(r)} for r in records])
+
+    def stored_in_twin(self, _run):
+        return [
+            parse_exactly(message.value()) | {name: value.decode() for name, value in message.headers()}
+            for message in self._kafka.messages(f"{self._topic}_test")
+        ]
+
+    def make_twin(self):
+        return self._kafka.topic(name=f"{self._topic}_test")

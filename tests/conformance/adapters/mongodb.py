@@ -4,6 +4,7 @@ from tests.servers.mongodb import PASSWORD
 
 class MongoDB(Adapter):
     can = Can.READ | Can.UPSERT | Can.REFUSE | Can.LOOK_UP | Can.BE_CUT_OFF | Can.LOG_IN | Can.RESUME
+    can |= Can.PURGE | Can.MAKE_TWIN
     password = PASSWORD
 
     def __init__(self, request):
@@ -25,3 +26,9 @@ class MongoDB(Adapter):
 
     def seed(self, records):
         self.collection.insert_many(record | {"_id": record["id"]} for record in records)
+
+    def stored_in_twin(self, _run):
+        return list(self.server.database[f"{self.collection.name}_test"].find())
+
+    def make_twin(self):
+        return self.server.database.create_collection(f"{self.collection.name}_test").name

@@ -1,9 +1,10 @@
 from tests.conformance.adapter import Adapter, Can
+from tests.support.lanes import STAMP_COLUMNS, with_stamps_as_headers
 from tests.support.sqlite import Sqlite as Database
 
 
 class Sqlite(Adapter):
-    can = Can.READ | Can.UPSERT | Can.REFUSE | Can.LOOK_UP
+    can = Can.READ | Can.UPSERT | Can.REFUSE | Can.LOOK_UP | Can.PURGE | Can.MAKE_TWIN
 
     def __init__(self, request):
         self.database = Database(request.getfixturevalue("tmp_path") / "store.db")
@@ -22,3 +23,10 @@ class Sqlite(Adapter):
     def seed(self, records):
         with self.database.connect() as connection:
             connection.executemany(f"INSERT INTO {self.table} VALUES (:id, :n, :text, NULL)", records)
+
+    def stored_in_twin(self, _run):
+        return with_stamps_as_headers(self.database.sql(f"SELECT * FROM {self.table}_test"))
+
+    def make_twin(self):
+        self.database.sql(f"CREATE TABLE {self.table}_test (id TEXT PRIMARY KEY, n, text, {STAMP_COLUMNS})")
+        return f"{self.table}_test"
