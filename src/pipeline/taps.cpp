@@ -80,7 +80,7 @@ void Taps::serve(const std::stop_token& stop) {
       pending_ = false;
     }
     if (stop.stop_requested()) return;
-    static_cast<void>(refresh());  // a sample may be lost, and the lease logs an outage
+    std::ignore = refresh();  // a sample may be lost, and the lease logs an outage
   }
 }
 

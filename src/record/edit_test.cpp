@@ -16,7 +16,7 @@ namespace {
 // Edits mostly the newest version, as a `reduce` does, but also old ones, and reads any at any time.
 TEST(Edits, LeaveEveryEarlierVersionAsItWas) {
   using Model = std::map<std::string, int64_t>;
-  std::mt19937 random(3);
+  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   Arena arena;
   std::vector<std::tuple<Value, Model, Value, std::vector<int64_t>>> versions{
       {Value::object({}), {}, Value::array({}), {}}};

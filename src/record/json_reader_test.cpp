@@ -96,7 +96,7 @@ TEST(JsonReader, AgreesWithSimdjsonOnMutatedLines) {
   const std::vector<std::string> seeds{
       R"({"id":12,"name":"caf\u00e9 \"x\"\n","tags":["a","é",[]],"price":{"sale":-1.5e3,"list":0},"ok":true})",
       R"([1, 2.0 , null, false, {"a" : {"b":[{}]}, "c\\":""}])", R"("text")", "-120.5", "true"};
-  std::mt19937 random(7);
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   simdjson::dom::parser judge;
   size_t valid = 0;
   size_t invalid = 0;
