@@ -187,7 +187,7 @@ def test_dead_letters_have_a_twin(weir):
 
 
 def test_a_purge_takes_one_ended_run_with_its_dead_letters(weir):
-    served = Served(weir, "out.jsonl", [{"map": "{n: (.n + 1)}"}])
+    served = Served(weir, ["out.jsonl", "out.csv"], [{"map": "{n: (.n + 1)}"}])
     for run in ["r1", "r10"]:
         weir.run("lane", "open", run)
         served.send(run, [{"n": 1}])

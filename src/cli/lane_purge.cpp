@@ -14,6 +14,7 @@
 namespace weir::cli {
 namespace {
 
+using Endpoints = std::vector<std::shared_ptr<const config::EndpointSpec>>;
 using Purged = config::Twin::Purged;
 
 class PurgeCommand final : public Command {
@@ -32,18 +33,8 @@ class PurgeCommand final : public Command {
     WEIR_TRY(check_ended());
     const std::vector<state::TwinUse> uses = WEIR_TRY(state::twin_uses(*store_, run_));
     const auto endpoints = WEIR_TRY(read_files(uses));
-    pipeline::Endpoints production;
-    for (const auto& endpoint : endpoints) production.push_back(endpoint.get());
-
-    for (const config::EndpointSpec* endpoint : production) {
-      for (const auto& twin : endpoint->twins(Lane::test(run_))) {
-        if (results_.contains(twin->address()) || !pipeline::check_twin(*endpoint, *twin, production) ||
-            !WEIR_TRY(pipeline::may_use(*store_, *endpoint, *twin))) {
-          continue;
-        }
-        results_.emplace(twin->address(), pipeline::purge_twin(*store_, *twin, run_, {}));
-      }
-    }
+    for (const auto& [address, twin] : WEIR_TRY(twins_of(endpoints)))
+      results_.emplace(address, pipeline::purge_twin(*store_, *twin, run_, {}));
     for (const state::TwinUse& use : uses) {
       results_.emplace(use.address,
                        fatal("no file has this twin any more; name a copy of {} as it was", use.file));
@@ -70,9 +61,8 @@ class PurgeCommand final : public Command {
   }
 
   // A recorded file may be on another machine. Its twins are reported if no other file has them.
-  Result<std::vector<std::shared_ptr<const config::EndpointSpec>>> read_files(
-      const std::vector<state::TwinUse>& uses) const {
-    std::vector<std::shared_ptr<const config::EndpointSpec>> endpoints;
+  Result<Endpoints> read_files(const std::vector<state::TwinUse>& uses) const {
+    Endpoints endpoints;
     for (const std::string& file : files_)
       endpoints.append_range(WEIR_TRY(tools::files::endpoints(file, scope_)));
     for (std::set<std::string> read; const state::TwinUse& use : uses) {
@@ -84,6 +74,21 @@ class PurgeCommand final : public Command {
       }
     }
     return endpoints;
+  }
+
+  // By address, and only those that a run could have used. Asked first, because a purge can disown a place.
+  Result<std::map<std::string, std::unique_ptr<config::Twin>>> twins_of(const Endpoints& endpoints) const {
+    pipeline::Endpoints production;
+    for (const auto& endpoint : endpoints) production.push_back(endpoint.get());
+    std::map<std::string, std::unique_ptr<config::Twin>> twins;
+    for (const config::EndpointSpec* endpoint : production) {
+      for (auto& twin : endpoint->twins(Lane::test(run_))) {
+        if (!pipeline::check_twin(*endpoint, *twin, production)) continue;
+        const std::string address = twin->address();
+        if (WEIR_TRY(pipeline::may_use(*store_, *endpoint, *twin))) twins.emplace(address, std::move(twin));
+      }
+    }
+    return twins;
   }
 
   void print_text(int64_t letters) const {

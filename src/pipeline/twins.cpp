@@ -12,8 +12,9 @@ namespace {
 Status make_place(state::Store& store, const config::EndpointSpec& endpoint, config::Twin& twin,
                   const std::stop_token& cancel) {
   const std::string place = twin.place();
-  const bool exists = WEIR_TRY(twin.exists(cancel).transform_error(
-      [&](Error error) { return error.message.contains(place) ? error : within(place, error).error(); }));
+  const bool exists = WEIR_TRY(twin.exists(cancel).transform_error([&](const Error& error) {
+    return error.message.contains(place) ? error : within(place, error).error();
+  }));
   if (!endpoint.named_twin.empty()) {
     if (exists) return {};
     return fatal(

@@ -34,7 +34,7 @@ void rename_path(config::Url& twin, const config::EndpointSpec& spec);
 template <class Spec>
 Result<std::shared_ptr<const Spec>> twin_spec(const Spec& spec, FunctionRef<void(Spec&)> rename) {
   if (spec.named_twin == no_twin) return nullptr;
-  const auto twin = std::make_shared<Spec>(spec);
+  auto twin = std::make_shared<Spec>(spec);
   twin->named_twin = no_twin;
   twin->url = WEIR_TRY(twin_url(spec)).value_or(spec.url);
   rename(*twin);
