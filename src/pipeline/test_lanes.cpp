@@ -92,8 +92,13 @@ Status TestLanes::serve(TestLane& lane, const std::stop_token& stop) {
   const auto in_process = services_.production->all();
   Endpoints production;
   for (const auto& definition : in_process) production.append_range(definition->endpoints());
-  WEIR_TRY(prepare_twins(services_.runs->store(), definition_->endpoints(), test, definition_->file,
-                         production, ending.get_token()));
+  const auto prepare = [&] {
+    return prepare_twins(services_.runs->store(), definition_->endpoints(), test, definition_->file,
+                         production, ending.get_token());
+  };
+  // An idle connection to the store learns only now that an outage has broken it.
+  const Status prepared = prepare();
+  WEIR_TRY(!prepared && prepared.error().kind == ErrorKind::unavailable ? prepare() : prepared);
   const std::shared_ptr<Pipeline> pipeline = WEIR_TRY(Pipeline::open(definition_, services_, test));
   pipeline->start([ending] mutable { ending.request_stop(); });
   while (!pipeline->is_ready() && sleep_for(std::chrono::milliseconds(5), ending.get_token())) {
