@@ -21,7 +21,10 @@ def orders_flowing(url):
     def send():
         for first in range(0, 1_200_000, 200):
             numbers = range(first, first + 200)
-            orders = [{"id": n, "customer": n % 997, "price": 20, "discount": 5 if n % 10 else None} for n in numbers]
+            orders = [
+                {"id": n, "customer": n % 997, "price": 20, "discount": 5 if n % 10 else None}
+                for n in numbers
+            ]
             assert request(url, "\n".join(map(json.dumps, orders))).status < 500
             sent.extend(orders)
             if done.wait(0.02):
@@ -103,8 +106,13 @@ def test_a_sound_pipeline_reaches_everyone_and_one_step_takes_it_all_back(weir):
     _, url = start_example(weir, SOUND)
     with orders_flowing(url):
         report = ramp(weir, plan(weir, 20, 100, **PIPELINES), expect=0)
-    assert [(stage["percent"], stage["verdict"]) for stage in report["stages"]] == [(20, "pass"), (100, "pass")]
-    assert all(report["stages"][0]["new"][figure] > 0 for figure in ("records", "p99_ms", "cpu_us_per_record"))
+    assert [(stage["percent"], stage["verdict"]) for stage in report["stages"]] == [
+        (20, "pass"),
+        (100, "pass"),
+    ]
+    assert all(
+        report["stages"][0]["new"][figure] > 0 for figure in ("records", "p99_ms", "cpu_us_per_record")
+    )
     assert evaluate(weir, "order-totals", "--key", "anyone")["variant"] == "new"
     weir.run("flag", "rollback", "order-totals")
     assert is_rolled_back(weir)
@@ -165,7 +173,9 @@ def test_variants_that_only_prometheus_knows(weir, web, prometheus):
         queries = {name: f'{name}{{job_version="{version}"}}' for name in ("records", "p99")}
         return {"prometheus": server.url, "queries": queries | {"errors": "errors or vector(0)"}}
 
-    report = ramp(weir, plan(weir, 10, old=side("old"), new=side("new"), limits={"p99_floor": "1ms"}), expect=3)
+    report = ramp(
+        weir, plan(weir, 10, old=side("old"), new=side("new"), limits={"p99_floor": "1ms"}), expect=3
+    )
     assert failures(report) == ["p99"] and is_rolled_back(weir)
     assert [report["stages"][0][version]["p99_ms"] for version in ("old", "new")] == [200, 900]
 

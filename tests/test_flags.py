@@ -75,7 +75,10 @@ def test_fractional_hashes_an_explicit_value_also_if_it_is_a_number(weir, by):
 @pytest.mark.parametrize("form", ["json", "yaml"])
 def test_a_flagd_file_with_shared_rules(weir, form):
     recent = {"sem_ver": [{"var": "app.version"}, ">=", "2.1.0"]}
-    staff = [{"ends_with": [{"var": "email"}, "@example.com"]}, {"starts_with": [{"var": "targetingKey"}, "qa-"]}]
+    staff = [
+        {"ends_with": [{"var": "email"}, "@example.com"]},
+        {"starts_with": [{"var": "targetingKey"}, "qa-"]},
+    ]
     document = {
         "flags": {"v2": old_or_new({"if": [{"and": [{"$ref": "staff"}, recent]}, "new", None]})},
         "$evaluators": {"staff": {"or": staff}},
@@ -97,7 +100,9 @@ def test_a_flagd_file_with_shared_rules(weir, form):
 
 def test_a_change_keeps_the_rest_of_a_file_and_can_be_undone(weir):
     def flags(old, new):
-        return {"v2": old_or_new({"if": [{"$ref": "a"}, "old", {"fractional": [["old", old], ["new", new]]}]})}
+        return {
+            "v2": old_or_new({"if": [{"$ref": "a"}, "old", {"fractional": [["old", old], ["new", new]]}]})
+        }
 
     shared = {"$evaluators": {"a": {"var": "stay"}}}
     path = write_flags(weir, flags(9, 1), **shared)
@@ -133,6 +138,7 @@ def test_a_faulty_definition_is_refused_with_its_cause(weir, definition, message
     [
         (["v2", "--percent", "101"], "from 0 to 100"),
         (["v2", "--percent", "ten"], "from 0 to 100"),
+        (["v2", "--percent", ""], "from 0 to 100"),
         (["v2", "--default", "nwe"], 'no variant "nwe"'),
         (["v2", "--variant", "old", "--percent", "5"], "is the default"),
         (["v2", "--remove-key", "acme"], "does not name"),

@@ -40,7 +40,9 @@ def test_the_kill_switch_is_true_only_while_its_run_is_open(weir, in_run):
     assert server.value("weir.run.sale") is False
     weir.run("lane", "open", "sale")
     wait_until(lambda: server.value("weir.run.sale") is True, "the run")
-    assert [(flag["key"], flag["value"]) for flag in server.all().json()["flags"]] == [("weir.run.sale", True)]
+    assert [(flag["key"], flag["value"]) for flag in server.all().json()["flags"]] == [
+        ("weir.run.sale", True)
+    ]
     assert server.value("weir.run.other") is False
     weir.run("kill", "sale")
     wait_until(lambda: server.value("weir.run.sale") is False, "the switch")

@@ -92,7 +92,9 @@ def test_errors_are_put_down_to_their_variant(weir):
     request(events, "\n".join(json.dumps({"id": number}) for number in range(200)))
     new = [number for number in range(200) if number % 5 and bucket(f"v2{number}", new=1, old=1) == "new"]
     metrics = request(f"http://127.0.0.1:{port}/metrics").body.decode()
-    found = re.findall(r'^weir_flag_(\w+_total|\w+_count)\{.*variant="(new|old)".*\} (\d+)', metrics, re.MULTILINE)
+    found = re.findall(
+        r'^weir_flag_(\w+_total|\w+_count)\{.*variant="(new|old)".*\} (\d+)', metrics, re.MULTILINE
+    )
     assert {(name, variant): int(count) for name, variant, count in found} == {
         ("records_total", "new"): len(new),
         ("records_total", "old"): 160 - len(new),
@@ -108,7 +110,10 @@ def test_copies_for_comparison_travel_in_a_test_lane(weir):
     events = f"http://127.0.0.1:{free_port()}/"
     router = weir.pipeline(
         events,
-        [{"url": "old.jsonl", "when": '$variant == "old"'}, {"url": "channel://new", "when": '$variant == "new"'}],
+        [
+            {"url": "old.jsonl", "when": '$variant == "old"'},
+            {"url": "channel://new", "when": '$variant == "new"'},
+        ],
         [{"map": ".n += 1"}, steps(default="old", compare={"run": "trial"})[0], {"dedupe": ".n"}],
         test_lane=True,
     )

@@ -56,7 +56,8 @@ class SetCommand final : public ChangeCommand {
     arguments.add("--variants A,B", variants_,
                   "Add variants. Each one's value is its name, unless it is given as NAME=JSON. A new flag "
                   "has those of --default and --variant, or else off (false) and on (true).");
-    arguments.add("--disable", disable_, "Make the flag yield nothing, so that each use takes its own default.");
+    arguments.add("--disable", disable_,
+                  "Make the flag yield nothing, so that each use takes its own default.");
     arguments.add("--enable", enable_, "Undo --disable.");
     arguments.add("--definition JSON", definition_, "Start from this flagd definition.");
     arguments.add("--from FILE", from_, "Start from the flag of this name in a flagd file.");
@@ -84,13 +85,15 @@ class SetCommand final : public ChangeCommand {
       for (const auto one : has_structure ? std::vector<std::string_view>{list} : split(list, ','))
         change_.variants.emplace_back(one);
     }
-    for (const auto& texts : {change_.variants, change_.added_keys, {change_.variant, change_.default_variant}}) {
+    for (const auto& texts :
+         {change_.variants, change_.added_keys, {change_.variant, change_.default_variant}}) {
       if (!std::ranges::all_of(texts, is_utf8)) return config_error("variants and keys must be UTF-8");
     }
     if (percent_.empty()) return {};
-    if (percent_.size() > 1 && percent_.ends_with('%')) percent_.pop_back();
+    std::string_view number = trim(percent_.back());
+    if (number.ends_with('%')) number.remove_suffix(1);
     Arena arena;
-    change_.percent = flags::to_number(Value::string(percent_), arena);
+    change_.percent = number.empty() ? -1 : flags::to_number(Value::string(number), arena);
     const Status valid = flags::check_percent(*change_.percent);
     return valid ? valid : within("--percent", valid.error());
   }
@@ -111,7 +114,7 @@ class SetCommand final : public ChangeCommand {
 
   std::string name_;
   flags::Change change_;
-  std::string percent_;
+  std::vector<std::string> percent_;  // since an empty one is a mistake, and not the same as none
   std::vector<std::string> variants_;
   bool enable_ = false;
   bool disable_ = false;

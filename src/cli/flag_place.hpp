@@ -9,7 +9,8 @@ namespace weir::cli {
 class FlagPlace {
  public:
   void declare(Arguments& arguments) {
-    arguments.add("--file FILE", file_, "Use the flags in this flagd file, and not those in the state store.");
+    arguments.add("--file FILE", file_,
+                  "Use the flags in this flagd file, and not those in the state store.");
     declare_state(arguments, state_);
   }
 

@@ -33,7 +33,8 @@ class EvalCommand final : public Command {
     if (evaluation.reason == flags::Reason::error) return fatal("flag \"{}\": {}", name_, evaluation.problem);
     Value result = to_value(name_, evaluation, arena);
     for (const std::string_view member : {"variant", "value"}) {
-      if (evaluation.variant == nullptr) result = with_member(result, Value::string(member), Value::null(), arena);
+      if (evaluation.variant == nullptr)
+        result = with_member(result, Value::string(member), Value::null(), arena);
     }
     if (json_) {
       fmt::print("{}\n", to_json(result));
@@ -80,9 +81,10 @@ class ListCommand final : public Command {
     for (const auto& [name, flag] : known.all()) {
       definitions.set(name, flag.definition);
       if (json_) continue;
-      fmt::print("{}  {}  default {}{}\n", name, flag.enabled ? "enabled" : "disabled",
-                 flag.default_variant ? printable(flag.variants[*flag.default_variant].name) : "none",
-                 flag.targeting ? "  " + abbreviate(to_json(flag.definition.get("targeting", arena_)), 200) : "");
+      fmt::print(
+          "{}  {}  default {}{}\n", name, flag.enabled ? "enabled" : "disabled",
+          flag.default_variant ? printable(flag.variants[*flag.default_variant].name) : "none",
+          flag.targeting ? "  " + abbreviate(to_json(flag.definition.get("targeting", arena_)), 200) : "");
     }
     if (json_) fmt::print("{{\"flags\":{}}}\n", to_json(definitions.finish()));
   }

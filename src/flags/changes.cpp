@@ -21,7 +21,8 @@ Failure too_intricate(std::string_view why) {
 class Draft {
  public:
   Status read(std::string_view json) {
-    definition_ = WEIR_TRY(parse_json(json.empty() ? R"({"state": "ENABLED", "variants": {}})" : json, arena_));
+    definition_ =
+        WEIR_TRY(parse_json(json.empty() ? R"({"state": "ENABLED", "variants": {}})" : json, arena_));
     if (!definition_.is(Kind::object) || !variants().is(Kind::object))
       return too_intricate("has no variants to choose from");
     otherwise_ = definition_.get("targeting", arena_);
@@ -136,7 +137,8 @@ class Draft {
     size_t i = 0;
     const auto names_keys = [&] { return i < conditions_.size() && !named_keys(conditions_[i]).empty(); };
     while (names_keys() && to_text(conditions_[i + 1], arena_) != variant) i += 2;
-    if (!names_keys()) conditions_.insert(conditions_.begin() + static_cast<ptrdiff_t>(i), {Value(), text(variant)});
+    if (!names_keys())
+      conditions_.insert(conditions_.begin() + static_cast<ptrdiff_t>(i), {Value(), text(variant)});
     std::vector<Value> named = named_keys(conditions_[i]);
     for (const std::string_view key : keys) named.push_back(text(key));
     conditions_[i] = naming(named);
@@ -174,9 +176,11 @@ class Draft {
   // The operands of a `fractional` that ends in two buckets, exactly one of which is `variant`'s.
   Result<std::vector<Value>> split_of(std::string_view variant) {
     if (otherwise_.kind() <= Kind::string) {
-      const std::string_view rest = otherwise_.kind() <= Kind::null ? default_variant() : to_text(otherwise_, arena_);
+      const std::string_view rest =
+          otherwise_.kind() <= Kind::null ? default_variant() : to_text(otherwise_, arena_);
       if (rest == variant)
-        return config_error("\"{}\" is the default, and gets the rest; give the percentage to another variant", variant);
+        return config_error(
+            "\"{}\" is the default, and gets the rest; give the percentage to another variant", variant);
       const Value others = rest.empty() ? Value::null() : text(rest);
       return std::vector{list({text(variant), Value::integer(0)}), list({others, Value::integer(100)})};
     }
@@ -185,7 +189,8 @@ class Draft {
     const auto is_own = [&](Value operand) { return variant_in(operand) == variant; };
     if (std::ranges::count_if(operands, is_bucket) != 2 || std::ranges::count_if(operands, is_own) != 1 ||
         !std::ranges::all_of(std::span(operands).last(2), is_bucket)) {
-      return too_intricate(fmt::format("does not end in a split between \"{}\" and one other variant", variant));
+      return too_intricate(
+          fmt::format("does not end in a split between \"{}\" and one other variant", variant));
     }
     return operands;
   }
@@ -201,13 +206,15 @@ std::vector<std::string> first_variants(const Change& change) {
   if (!change.variants.empty()) return change.variants;
   std::vector<std::string> names{change.default_variant.empty() ? "off" : change.default_variant};
   if (!change.variant.empty()) names.push_back(change.variant);
-  if (names[0] == "on" || (names[0] == "off" && change.variant.empty())) names.insert(names.end(), {"on", "off"});
+  if (names[0] == "on" || (names[0] == "off" && change.variant.empty()))
+    names.insert(names.end(), {"on", "off"});
   return names;
 }
 
 Status add_variants(Draft& draft, const std::vector<std::string>& spellings) {
   const auto is_state = [](const std::string& name) { return name == "on" || name == "off"; };
-  const bool as_switch = std::ranges::all_of(spellings, is_state) && std::ranges::all_of(draft.variant_names(), is_state);
+  const bool as_switch =
+      std::ranges::all_of(spellings, is_state) && std::ranges::all_of(draft.variant_names(), is_state);
   for (const std::string& spelling : spellings) WEIR_TRY(draft.add_variant(spelling, as_switch));
   return {};
 }
@@ -215,7 +222,8 @@ Status add_variants(Draft& draft, const std::vector<std::string>& spellings) {
 Status check_known(Draft& draft, const std::string& variant) {
   const std::vector<std::string> known = draft.variant_names();
   if (variant.empty() || std::ranges::contains(known, variant)) return {};
-  return config_error("it has no variant \"{}\", only {}; add one with --variants", variant, join(known, ", "));
+  return config_error("it has no variant \"{}\", only {}; add one with --variants", variant,
+                      join(known, ", "));
 }
 
 Result<std::string> chosen_variant(Draft& draft, const std::string& given) {
@@ -253,7 +261,8 @@ Result<std::string> Change::apply_to(std::string_view definition) const {
 }
 
 Status check_percent(double percent) {
-  if (percent >= 0 && percent <= 100 && std::abs((percent * 100) - std::round(percent * 100)) < 1e-6) return {};
+  if (percent >= 0 && percent <= 100 && std::abs((percent * 100) - std::round(percent * 100)) < 1e-6)
+    return {};
   return config_error("a percentage is a number from 0 to 100, with at most two decimals");
 }
 

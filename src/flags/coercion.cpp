@@ -61,13 +61,13 @@ std::string_view to_text(Value value, Arena& scratch) {
 }
 
 bool strictly_equal(Value left, Value right, Arena& scratch) {
-  return left.kind() == right.kind() && !is_container(left) && loose_order(left, right, scratch) == 0;
+  return left.kind() == right.kind() && !is_container(left) && std::is_eq(loose_order(left, right, scratch));
 }
 
 bool loosely_equal(Value left, Value right, Arena& scratch) {
   if (left.is(Kind::null) || right.is(Kind::null) || (is_container(left) && is_container(right)))
     return strictly_equal(left, right, scratch);
-  return loose_order(left, right, scratch) == 0;
+  return std::is_eq(loose_order(left, right, scratch));
 }
 
 std::partial_ordering loose_order(Value left, Value right, Arena& scratch) {

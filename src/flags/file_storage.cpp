@@ -27,7 +27,8 @@ std::string indented(Value value, Arena& arena, const std::string& margin = {}) 
   const std::string inner = margin + "  ";
   std::vector<std::string> lines;
   for (const Member& member : value.members(arena))
-    lines.push_back(fmt::format("{}{}: {}", inner, to_json(member.key), indented(member.value, arena, inner)));
+    lines.push_back(
+        fmt::format("{}{}: {}", inner, to_json(member.key), indented(member.value, arena, inner)));
   return fmt::format("{{\n{}\n{}}}", join(lines, ",\n"), margin);
 }
 
@@ -36,7 +37,8 @@ Status replace_file(const fs::path& path, std::string_view text) {
   const fs::path draft = path.string() + ".new";
   WEIR_TRY(write_file(draft, text, IfPresent::replace));
   std::error_code error;
-  if (const fs::file_status old = fs::status(path, error); !error) fs::permissions(draft, old.permissions(), error);
+  if (const fs::file_status old = fs::status(path, error); !error)
+    fs::permissions(draft, old.permissions(), error);
   const Descriptor written(::open(draft.c_str(), O_RDONLY | O_CLOEXEC));
   if (::fsync(written.get()) == 0 && ::rename(draft.c_str(), path.c_str()) == 0) return {};
   return fatal("cannot write {}: {}", path.string(), errno_text());
@@ -69,7 +71,8 @@ class FileStorage final : public Storage {
 
   Result<Revision> change(const std::string& flag, Edit edit) override {
     if (is_yaml())
-      return config_error("weir would lose the comments of {}; edit it yourself, or keep flags in JSON", name());
+      return config_error("weir would lose the comments of {}; edit it yourself, or keep flags in JSON",
+                          name());
     const Descriptor lock = WEIR_TRY(lock_folder());
     Arena arena;
     Value document = WEIR_TRY(exists(path_) ? read_document(arena) : parse_json(R"({"flags": {}})", arena));
@@ -155,7 +158,8 @@ class FileStorage final : public Storage {
     }
     const size_t logged = history.size();
     if (const Value now = document.get("flags", arena).get(flag, arena); now.present())
-      append(history, {.previous = std::ssize(history), .reason = "found in the file", .definition = to_json(now)});
+      append(history,
+             {.previous = std::ssize(history), .reason = "found in the file", .definition = to_json(now)});
     return Past{std::move(history), logged};
   }
 

@@ -20,7 +20,8 @@ class Inliner {
   Inliner(Value evaluators, Arena& arena) : evaluators_(evaluators), arena_(arena) {}
 
   Result<Value> expand(Value logic, size_t depth = 0) {
-    if (depth > deepest) return config_error("it nests over {} deep, or a $ref leads back to itself", deepest);
+    if (depth > deepest)
+      return config_error("it nests over {} deep, or a $ref leads back to itself", deepest);
     if (++values_ > most_values) return config_error("it has over {}", counted(most_values, "value"));
     if (logic.is(Kind::array)) {
       ArrayBuilder list(arena_);
@@ -75,7 +76,8 @@ Status read_variants(Flag& flag, Arena& arena) {
   const Value variants = flag.definition.get("variants", arena);
   if (!variants.is(Kind::object) || variants.size(arena) == 0)
     return config_error(R"("variants" must map names to values, as in {{"on": true, "off": false}})");
-  for (const Member& member : variants.members(arena)) flag.variants.emplace_back(member.name(), member.value);
+  for (const Member& member : variants.members(arena))
+    flag.variants.emplace_back(member.name(), member.value);
 
   const Value named = flag.definition.get("defaultVariant", arena);
   if (named.kind() <= Kind::null) return {};
@@ -140,7 +142,8 @@ Evaluation Flag::evaluate(std::optional<std::string_view> key, Value context, Ar
     if (result.is(Kind::null)) return {fallback, Reason::default_variant};
     const std::string_view chosen = to_text(result, scratch);
     const Variant* variant = find_variant(chosen);
-    return variant != nullptr ? Evaluation{variant, Reason::targeting_match} : no_such_variant(chosen, scratch);
+    return variant != nullptr ? Evaluation{variant, Reason::targeting_match}
+                              : no_such_variant(chosen, scratch);
   } catch (const LimitExceeded&) {
     return {nullptr, Reason::error, "its targeting needs too much memory"};
   }

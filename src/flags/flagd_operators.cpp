@@ -21,7 +21,8 @@ std::span<const Rule> buckets_of(const Rule& rule) {
 int64_t as_weight(Value weight) {
   if (weight.form() == Value::Form::integer) [[likely]]
     return std::clamp<int64_t>(weight.as_integer(), 0, most_weight + 1);
-  if (!weight.is(Kind::number) || std::trunc(weight.as_double()) != weight.as_double()) return most_weight + 1;
+  if (!weight.is(Kind::number) || std::trunc(weight.as_double()) != weight.as_double())
+    return most_weight + 1;
   return static_cast<int64_t>(std::clamp<double>(weight.as_double(), 0, most_weight + 1));
 }
 
@@ -73,12 +74,12 @@ Value fractional(const Rule& rule, const Subject& subject) {
 std::optional<bool> versions_match(const SemanticVersion& left, std::string_view how,
                                    const SemanticVersion& right) {
   const std::strong_ordering order = left <=> right;
-  if (how == "=") return order == 0;
-  if (how == "!=") return order != 0;
-  if (how == "<") return order < 0;
-  if (how == "<=") return order <= 0;
-  if (how == ">") return order > 0;
-  if (how == ">=") return order >= 0;
+  if (how == "=") return std::is_eq(order);
+  if (how == "!=") return std::is_neq(order);
+  if (how == "<") return std::is_lt(order);
+  if (how == "<=") return std::is_lteq(order);
+  if (how == ">") return std::is_gt(order);
+  if (how == ">=") return std::is_gteq(order);
   if (how == "^") return left.numbers[0] == right.numbers[0];
   if (how == "~") return left.numbers[0] == right.numbers[0] && left.numbers[1] == right.numbers[1];
   return std::nullopt;

@@ -28,8 +28,9 @@ void LiveFlags::report(const Status& status) {
   const bool was_failing = std::exchange(failing_, !status);
   if (status && was_failing) log::info("the flags in {} can be read again", place_);
   if (status || was_failing) return;
-  log::warning("{}; {}", status.error().message,
-               current() ? "the last known flags hold" : "until flags can be read, each use takes its default");
+  log::warning(
+      "{}; {}", status.error().message,
+      current() ? "the last known flags hold" : "until flags can be read, each use takes its default");
 }
 
 }  // namespace weir::flags

@@ -57,8 +57,8 @@ Result<Rule> Rule::compile(Value logic, Arena& arena) {
   const Operator found = WEIR_TRY(find_operator(members[0].name()));
   const Value& operands = members[0].value;
   Rule rule{.function = found.function};
-  rule.operands =
-      WEIR_TRY(compile_each(operands.is(Kind::array) ? operands.elements(arena) : std::span(&operands, 1), arena));
+  rule.operands = WEIR_TRY(
+      compile_each(operands.is(Kind::array) ? operands.elements(arena) : std::span(&operands, 1), arena));
   if (found.check == nullptr) return rule;
   if (const Status checked = found.check(rule, arena); !checked) return within(found.name, checked.error());
   return rule;

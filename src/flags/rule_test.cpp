@@ -32,7 +32,8 @@ TEST(Rule, PassesThePublicJsonLogicCases) {
   for (const Value one : parse_json(text.value(), arena).value().elements(arena)) {
     if (!one.is(Kind::object)) continue;
     ++count;
-    EXPECT_EQ(result_of(one.get("rule", arena), one.get("data", arena), arena), to_json(one.get("result", arena)))
+    EXPECT_EQ(result_of(one.get("rule", arena), one.get("data", arena), arena),
+              to_json(one.get("result", arena)))
         << to_json(one);
   }
   EXPECT_GT(count, 250U);

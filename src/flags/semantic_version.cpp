@@ -12,7 +12,9 @@ auto parts_of(std::string_view text) {
          std::views::transform([](auto part) { return std::string_view(part); });
 }
 
-bool is_numeric(std::string_view part) { return part.find_first_not_of("0123456789") == std::string_view::npos; }
+bool is_numeric(std::string_view part) {
+  return part.find_first_not_of("0123456789") == std::string_view::npos;
+}
 
 // Numbers come before words, and by their value, which with no leading zeros their length decides first.
 std::strong_ordering compare_identifiers(std::string_view left, std::string_view right) {

@@ -14,13 +14,14 @@ Status add_to(FlagSet& flags, std::string_view name, std::string_view definition
 
 Result<History> read_history(sql::Connection& connection, const std::string& flag) {
   History history;
-  WEIR_TRY(connection.query(
-      "SELECT version, previous, time_ms, reason, definition FROM weir_flags WHERE name = $1 ORDER BY version",
-      {flag}, [&](sql::Fields row) {
-        history.emplace_back(row[0].integer, row[1].integer, row[2].integer, std::string(row[3].bytes),
-                             std::string(row[4].bytes));
-        return true;
-      }));
+  WEIR_TRY(
+      connection.query("SELECT version, previous, time_ms, reason, definition FROM weir_flags WHERE name = "
+                       "$1 ORDER BY version",
+                       {flag}, [&](sql::Fields row) {
+                         history.emplace_back(row[0].integer, row[1].integer, row[2].integer,
+                                              std::string(row[3].bytes), std::string(row[4].bytes));
+                         return true;
+                       }));
   return history;
 }
 

@@ -39,13 +39,15 @@ std::pair<int, std::string> evaluate(const flags::Flag& flag, Value context) {
   Arena scratch(max_record_bytes);
   const auto evaluation = flag.evaluate(flags::targeting_key_of(context, scratch), context, scratch);
   Arena arena;
-  if (evaluation.reason != flags::Reason::error) return {200, to_json(to_value(flag.name, evaluation, arena))};
+  if (evaluation.reason != flags::Reason::error)
+    return {200, to_json(to_value(flag.name, evaluation, arena))};
   return {400, to_json(failure(flag.name, "GENERAL", evaluation.problem, arena))};
 }
 
 }  // namespace
 
-Result<std::unique_ptr<Ofrep>> Ofrep::listen(std::string_view address, std::unique_ptr<flags::Storage> storage,
+Result<std::unique_ptr<Ofrep>> Ofrep::listen(std::string_view address,
+                                             std::unique_ptr<flags::Storage> storage,
                                              state::RunWatcher& runs) {
   const net::Address parsed = WEIR_TRY(net::Address::parse(address));
   auto server = WEIR_TRY(http::Server::listen({.address = parsed, .max_body_bytes = max_request_bytes}));
@@ -94,7 +96,8 @@ http::Reply Ofrep::evaluate_one(const std::string& name, const http::Incoming& r
   const auto known = flags_.current();
   if (!known) return {503, to_json(failure(name, "GENERAL", "the flags have not been read yet", arena_))};
   const flags::Flag* flag = known->find(name);
-  if (flag == nullptr) return {404, to_json(failure(name, "FLAG_NOT_FOUND", "there is no such flag", arena_))};
+  if (flag == nullptr)
+    return {404, to_json(failure(name, "FLAG_NOT_FOUND", "there is no such flag", arena_))};
   auto [status, body] = evaluate(*flag, *context);
   return {status, std::move(body)};
 }

@@ -16,7 +16,8 @@ struct Comparison {
   std::string run;
 
   void declare(config::Options& options) {
-    options.add("run", run, "The test run that the copies belong to. Open it with `weir lane open`.").required();
+    options.add("run", run, "The test run that the copies belong to. Open it with `weir lane open`.")
+        .required();
     options.add("variant", variant, "Records of this variant go on as the step's `default`, and are copied.");
     options.add("copy", copy, "The variant that the copies have.");
   }
@@ -45,7 +46,8 @@ struct View {
 // Gives rows a variable of one value. Rows that shared an envelope go on sharing one.
 class Marker {
  public:
-  const Envelope* mark(const Envelope* envelope, std::string_view variable, std::string_view value, Arena& arena) {
+  const Envelope* mark(const Envelope* envelope, std::string_view variable, std::string_view value,
+                       Arena& arena) {
     if (std::exchange(original_, envelope) == envelope) [[likely]]
       return marked_;
     if (!value_.present()) value_ = Value::string(arena.copy(value)).stable();
@@ -90,7 +92,8 @@ class FlagStep final : public PureStep {
       }
       tally.add(*row.record, *variant);
       *kept++ = {row.body, row.record,
-                 markers[*variant].mark(row.envelope, settings_.variable, view->meters[*variant].name, batch.arena())};
+                 markers[*variant].mark(row.envelope, settings_.variable, view->meters[*variant].name,
+                                        batch.arena())};
     }
     batch.rows.erase(kept, batch.rows.end());
     std::move(tally).finish(batch.ack, context_.clock);
@@ -112,8 +115,10 @@ class FlagStep final : public PureStep {
     const auto flag = view->flags ? view->flags->require(settings_.flag, live_->place()) : nullptr;
     if (!flag) warn(flag.error().message);
     view->flag = flag.value_or(nullptr);
-    for (const flags::Variant& variant : view->flag ? view->flag->variants : std::span<const flags::Variant>()) {
-      if (settings_.compare && variant.name == settings_.compare->variant) view->compared = view->meters.size();
+    for (const flags::Variant& variant :
+         view->flag ? view->flag->variants : std::span<const flags::Variant>()) {
+      if (settings_.compare && variant.name == settings_.compare->variant)
+        view->compared = view->meters.size();
       view->meters.emplace_back(metrics, std::string(variant.name));
     }
     view->meters.emplace_back(metrics, settings_.safe_variant);
@@ -165,7 +170,8 @@ class FlagSpec final : public HostedSpec {
     options.add("name", settings_.flag, "The flag.").required();
     options
         .add("key", settings_.key,
-             "The `targetingKey`, such as `.customer` or `$key`. Records with one key get one variant. A number "
+             "The `targetingKey`, such as `.customer` or `$key`. Records with one key get one variant. A "
+             "number "
              "counts as its digits; null is in no percentage.")
         .required();
     options
@@ -175,8 +181,9 @@ class FlagSpec final : public HostedSpec {
     options.add("context", settings_.context, "What the flag's rules read. The default is the record.");
     options.add("as", settings_.variable, "The variable that takes the variant's name.");
     options.add("file", settings_.file, "A flagd file to follow, instead of the state store.");
-    options.add("compare", settings_.compare,
-                "Sends copies of one variant's records on through a test lane, which needs `test_lane: true`.");
+    options.add(
+        "compare", settings_.compare,
+        "Sends copies of one variant's records on through a test lane, which needs `test_lane: true`.");
   }
 
   Status prepare(const config::Node& node, config::Scope& scope) override {

@@ -73,7 +73,8 @@ class PipelineGauge final : public Gauge {
 }  // namespace
 
 Status prepare_pipeline_gauge(Guard& guard, const config::Node& node) {
-  if (!guard.lag && !guard.p99 && !guard.errors) return node.error("a guard needs a limit: lag, p99 or errors");
+  if (!guard.lag && !guard.p99 && !guard.errors)
+    return node.error("a guard needs a limit: lag, p99 or errors");
   guard.open = [guard](state::Store& store) { return std::make_unique<PipelineGauge>(guard, store); };
   return {};
 }

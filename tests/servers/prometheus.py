@@ -41,4 +41,6 @@ def running_prometheus(folder, ports):
 def prometheus(tmp_path_factory):
     """Starts a server that scrapes the given ports, and stops it when the test ends."""
     with contextlib.ExitStack() as stack:
-        yield lambda *ports: stack.enter_context(running_prometheus(tmp_path_factory.mktemp("prometheus"), ports))
+        yield lambda *ports: stack.enter_context(
+            running_prometheus(tmp_path_factory.mktemp("prometheus"), ports)
+        )

@@ -32,7 +32,8 @@ Check judge_errors(const Limits& limits, const Showing& old_one, const Showing& 
                                       100 * new_one.error_share(), counted(new_one.records, "record"),
                                       100 * old_one.error_share(), counted(old_one.records, "record"),
                                       limits.errors.text()));
-  if (!enough) check.details.push_back(fmt::format("each variant needs {}", counted(limits.records, "record")));
+  if (!enough)
+    check.details.push_back(fmt::format("each variant needs {}", counted(limits.records, "record")));
   return check;
 }
 
@@ -56,7 +57,8 @@ Check judge_latency(const Limits& limits, const Showing& old_one, const Showing&
 Check judge_cpu(const Limits& limits, const Showing& old_one, const Showing& new_one, bool known) {
   const double old_cost = old_one.cpu_seconds_per_record().value_or(0);
   const double new_cost = new_one.cpu_seconds_per_record().value_or(0);
-  const std::string limit = limits.cpu ? fmt::format("the limit is {} times that", *limits.cpu) : "no limit is set";
+  const std::string limit =
+      limits.cpu ? fmt::format("the limit is {} times that", *limits.cpu) : "no limit is set";
   return {.name = "cpu",
           .verdict = verdict_if(known, !limits.cpu || new_cost <= old_cost * *limits.cpu),
           .details = {fmt::format("{:.2f} µs for each record against {:.2f} µs; {}", new_cost * 1e6,

@@ -6,7 +6,8 @@
 namespace weir::tools::rollout {
 namespace {
 
-constexpr std::string_view sample = R"(# Run it with `weir flag ramp`, beside pipelines that share its state store. Records are routed by a step
+constexpr std::string_view sample =
+    R"(# Run it with `weir flag ramp`, beside pipelines that share its state store. Records are routed by a step
 #   - flag: {name: new-pipeline, key: .customer, default: old}
 flag: new-pipeline
 
@@ -34,7 +35,8 @@ Status complete(Side& side, const config::Node* node, config::Scope& scope) {
 Status check_stages(const std::vector<Stage>& stages, const config::Node& node) {
   double earlier = 0;
   for (const Stage& stage : stages) {
-    if (const Status valid = flags::check_percent(stage.percent); !valid) return within(node.place(), valid.error());
+    if (const Status valid = flags::check_percent(stage.percent); !valid)
+      return within(node.place(), valid.error());
     if (stage.percent <= std::exchange(earlier, stage.percent))
       return node.error("each stage must have a higher percentage than the one before, and than 0");
   }
@@ -83,8 +85,9 @@ void Queries::declare(config::Options& options) {
 
 void Side::declare(config::Options& options) {
   options.add("variant", variant, "The flag's variant. The default is `old` or `new`, like this section.");
-  options.add("pipeline", pipeline,
-              "The weir pipeline that takes its records. Without this or `prometheus`, the flag steps measure it.");
+  options.add(
+      "pipeline", pipeline,
+      "The weir pipeline that takes its records. Without this or `prometheus`, the flag steps measure it.");
   options.add("prometheus", prometheus, "A Prometheus server's URL, or a map of `url` and credentials.");
   options.add("queries", queries, "What to ask Prometheus.");
 }
@@ -99,12 +102,14 @@ void Limits::declare(config::Options& options) {
               "By how much its share of failed records may exceed the old variant's. The default is `1%`.");
   options.add("p99", p99, "How many times the old variant's its p99 of latency may be.").at_least(1);
   options.add("p99_floor", p99_floor, "A p99 below this is fine, whatever the old variant's.");
-  options.add("cpu", cpu, "How many times the old variant's its CPU time for each record may be.").at_least(0);
+  options.add("cpu", cpu, "How many times the old variant's its CPU time for each record may be.")
+      .at_least(0);
   options.add("records", records, "The fewest records of a variant that a stage is judged by.").at_least(1);
 }
 
 void Plan::declare(config::Options& options) {
-  options.add("flag", flag, "The flag. If there is none, it is made with the old variant as its default.").required();
+  options.add("flag", flag, "The flag. If there is none, it is made with the old variant as its default.")
+      .required();
   options.add("old", old_side, "The variant that is being replaced.");
   options.add("new", new_side, "The variant that is being rolled out.");
   options.add("stages", stages, "The percentages to go through.").required();
@@ -122,9 +127,11 @@ Result<Plan> parse_plan(const config::Node& document, config::Scope& scope) {
   WEIR_TRY(options.parse(document, scope, "a ramp plan"));
   WEIR_TRY(complete(plan.old_side, document.find("old"), scope));
   WEIR_TRY(complete(plan.new_side, document.find("new"), scope));
-  if (plan.old_side.variant == plan.new_side.variant) return document.error("`old` and `new` name one variant");
+  if (plan.old_side.variant == plan.new_side.variant)
+    return document.error("`old` and `new` name one variant");
   if (!plan.new_side.pipeline.empty() && plan.old_side.pipeline == plan.new_side.pipeline)
-    return document.error("`old` and `new` name one pipeline; leave it out, and its flag step tells them apart");
+    return document.error(
+        "`old` and `new` name one pipeline; leave it out, and its flag step tells them apart");
   WEIR_TRY(check_stages(plan.stages, *document.find("stages")));
   WEIR_TRY(check_limits(plan, document.find("limits")));
   return plan;

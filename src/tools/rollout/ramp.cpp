@@ -34,7 +34,8 @@ class Ramp {
   Result<verdict::Report> run() {
     WEIR_TRY(await_meters());
     const auto guards = WEIR_TRY(verdict::Guards::open(plan_.guards, store_));
-    base_ = latest_ = WEIR_TRY(storage_.change(plan_.flag, [&](const auto& history) { return base_of(history); }));
+    base_ = latest_ =
+        WEIR_TRY(storage_.change(plan_.flag, [&](const auto& history) { return base_of(history); }));
     guards->start([this](std::string reason) {
       const std::scoped_lock lock(mutex_);
       breach_ = std::move(reason);
@@ -44,7 +45,8 @@ class Ramp {
       return report_.verdict() == Verdict::pass;
     });
     const bool rolled_back = !passed && WEIR_TRY(roll_back());
-    report_.summary = fmt::format("{} is {} in {}", plan_.flag, where_it_stands(passed, rolled_back), storage_.name());
+    report_.summary =
+        fmt::format("{} is {} in {}", plan_.flag, where_it_stands(passed, rolled_back), storage_.name());
     report_.figures.add("flag", plan_.flag).add_json("rolled_back", rolled_back ? "true" : "false");
     report_.figures.add("stages", stages_);
     return std::move(report_);
@@ -76,22 +78,25 @@ class Ramp {
     const auto percent = flags::percent_of(history.back().definition, variant, plan_.old_side.variant);
     if (!percent) return within(fmt::format("flag \"{}\"", plan_.flag), percent.error());
     if (*percent <= plan_.stages.front().percent) return history.back();
-    return config_error("{} gives {} to {}% already; remove the stages below that", plan_.flag, variant, *percent);
+    return config_error("{} gives {} to {}% already; remove the stages below that", plan_.flag, variant,
+                        *percent);
   }
 
   Status check_unchanged(const flags::History& history) const {
     if (std::ssize(history) == latest_.version) return {};
-    return fatal("someone else has changed the flag ({})", history.empty() ? "it is gone" : history.back().reason);
+    return fatal("someone else has changed the flag ({})",
+                 history.empty() ? "it is gone" : history.back().reason);
   }
 
   Status raise(const Stage& stage) {
     const flags::Change change{.variant = plan_.new_side.variant, .percent = stage.percent};
-    latest_ = WEIR_TRY(storage_.change(plan_.flag, [&](const flags::History& history) -> Result<flags::Revision> {
-      WEIR_TRY(check_unchanged(history));
-      return flags::Revision{.previous = base_.version,
-                             .reason = fmt::format("ramp {} to {}%", report_.run, stage.percent),
-                             .definition = WEIR_TRY(change.apply_to(latest_.definition))};
-    }));
+    latest_ =
+        WEIR_TRY(storage_.change(plan_.flag, [&](const flags::History& history) -> Result<flags::Revision> {
+          WEIR_TRY(check_unchanged(history));
+          return flags::Revision{.previous = base_.version,
+                                 .reason = fmt::format("ramp {} to {}%", report_.run, stage.percent),
+                                 .definition = WEIR_TRY(change.apply_to(latest_.definition))};
+        }));
     log::info("{}: {}% get {}, for {}", plan_.flag, stage.percent, plan_.new_side.variant,
               format_duration(stage.length));
     old_meter_->restart();
@@ -106,7 +111,8 @@ class Ramp {
     const Status watched = watch(stage, checks);
     report_.checks.append_range(checks);
     verdict::Figures& figures = stages_.emplace_back();
-    figures.add("percent", stage.percent).add("verdict", name_of(watched ? verdict_of(checks) : Verdict::aborted));
+    figures.add("percent", stage.percent)
+        .add("verdict", name_of(watched ? verdict_of(checks) : Verdict::aborted));
     figures.add("old", figures_of(baseline_)).add("new", figures_of(new_one_));
     return watched;
   }
@@ -126,7 +132,8 @@ class Ramp {
       checks = judge(plan_, subject, baseline_, new_one_, elapsed >= std::min(stage.length, warm_up));
       if (const auto reason = breach()) checks.push_back({subject, "guard", Verdict::fail, {*reason}});
       const Verdict verdict = verdict_of(checks);
-      if (verdict == Verdict::fail || elapsed >= stage.length + (verdict == Verdict::pass ? 0s : plan_.patience))
+      if (verdict == Verdict::fail ||
+          elapsed >= stage.length + (verdict == Verdict::pass ? 0s : plan_.patience))
         return {};
       if (!read && now() - last_read >= longest_blindness)
         return fatal("blind for {}: {}", format_duration(longest_blindness), read.error().message);
