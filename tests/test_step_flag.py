@@ -47,6 +47,16 @@ def test_a_step_must_name_its_default(weir):
     assert "default" in config_error(weir, [{"flag": {"name": "v2", "key": ".id"}}])
 
 
+def test_a_tombstone_follows_its_key_and_is_never_routed_blindly(weir):
+    file = write_flags(weir, {"v2": old_or_new({"fractional": [["new", 1]]})}).name
+    tombstone = {"key": "acme", "tombstone": True}
+    marked = [steps(file=file, key="$key")[0], {"set": {"headers": {"variant": "$variant"}}}]
+    case = {"name": "by key", "input": tombstone, "expect": tombstone | {"headers": {"variant": "new"}}}
+    weir.run("test", weir.pipeline("-", "-", marked, tests=[case]))
+    case = {"name": "by field", "input": tombstone, "expect": [], "dead_letters": {"reason": "use $key"}}
+    weir.run("test", weir.pipeline("-", "-", steps(file=file), tests=[case]))
+
+
 def test_rules_read_the_record_or_the_context(weir):
     file = write_flags(weir, {"v2": old_or_new({"if": [{"==": [{"var": "plan"}, "pro"]}, "new"]})}).name
     records = [{"plan": "pro"}, {"user": {"plan": "pro"}}]
