@@ -28,6 +28,7 @@ Value as_json(const pipeline::Definition& definition, const Status& result, cons
   object.set("returned", count(summary.returned));
   object.set("discarded", count(summary.discarded));
   object.set("bytes_read", count(summary.bytes_read));
+  object.set("bytes_written", count(summary.bytes_written));
   object.set("delivered_by_sink", sinks.finish());
   return object.finish();
 }

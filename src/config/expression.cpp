@@ -32,6 +32,11 @@ Value meta_of(const Row& row, Arena& scratch) {
   }
   meta.set(origin.position_name, Value::integer(row.record->position));
   if (row.envelope->event_time_ms) meta.set("timestamp", Value::integer(*row.envelope->event_time_ms));
+  if (const std::optional<Version>& version = row.envelope->version) {
+    meta.set("operation", Value::string(row.envelope->operation == Operation::erase ? "delete" : "upsert"));
+    meta.set("version",
+             Value::string(scratch.copy(fmt::format("{:020}.{:020}", version->major, version->minor))));
+  }
   return meta.finish();
 }
 

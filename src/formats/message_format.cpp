@@ -59,12 +59,14 @@ std::shared_ptr<const MessageFormat> text_messages() { return std::make_shared<T
 std::shared_ptr<const MessageFormat> json_messages() { return std::make_shared<JsonMessages>(); }
 std::shared_ptr<const MessageFormat> raw_messages() { return std::make_shared<RawMessages>(); }
 
-void MessageFormatOptions::declare(config::Options& options) {
+void MessageFormatOptions::declare(config::Options& options, bool of_changes) {
+  std::vector<std::string> names{"json", "text", "kv", "csv", "tsv", "raw"};
+  if (of_changes) names.insert(names.end(), {"debezium", "couchbase"});
   options
       .add("format", name_,
            "How each body is written: as JSON, as a string of `text`, as `kv` pairs such as `id:7|site=0`, "
            "as one `csv` or `tsv` row, or `raw`, which leaves its bytes alone.")
-      .one_of({"json", "text", "kv", "csv", "tsv", "raw"});
+      .one_of(std::move(names));
   options.add("delimiter", delimiter_,
               "What stands between the fields of `kv`, by default `|`, or of `csv`.");
   options.add("columns", columns_, "The names of the fields of `csv` or `tsv`, in their order.");

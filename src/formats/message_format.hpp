@@ -54,7 +54,9 @@ class MessageFormatOptions {
  public:
   explicit MessageFormatOptions(std::string default_format = "json") : name_(std::move(default_format)) {}
 
-  void declare(config::Options& options);
+  /// With `of_changes`, it also takes the formats of change events, for which `make` gives JSON.
+  void declare(config::Options& options, bool of_changes = false);
+  const std::string& name() const { return name_; }
   /// Call it from the connector's `prepare`; errors are placed at `where`.
   Result<std::shared_ptr<const MessageFormat>> make(const config::Node& where) const;
 

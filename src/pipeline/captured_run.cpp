@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "connectors/stores/keyed_rows.hpp"
 #include "pipeline/letter_sink.hpp"
 #include "pipeline/pipeline.hpp"
 
@@ -20,10 +21,9 @@ class CapturedSink final : public Sink {
 
   void encode(std::span<const Row> rows, Batch& batch, Parcel& parcel) const override {
     for (const Row& row : rows) {
-      auto key = spec_.key_of(row, config::fresh_scratch());
+      auto key = connectors::message_key(spec_, row, parcel.arena);
       if (key) {
-        parcel.messages.push_back(
-            {.row = &row, .key = *key ? std::optional(parcel.arena.copy(**key)) : std::nullopt});
+        parcel.messages.push_back({.row = &row, .key = *key});
       } else {
         batch.refuse(row, std::move(key.error().message));
       }
@@ -60,6 +60,16 @@ Status run_captured(Definition pipeline, Capture& capture, Workers& workers) {
   SharedCapture shared{capture};
   for (config::SinkEndpoint& sink : pipeline.sinks)
     sink.spec = std::make_shared<CapturedSinkSpec>(*sink.spec, shared);
+  return run_apart(
+      std::move(pipeline),
+      [&](Value letter) {
+        const std::scoped_lock lock(shared.mutex);
+        capture.dead_letter(letter);
+      },
+      workers);
+}
+
+Status run_apart(Definition pipeline, FunctionRef<void(Value letter)> dead_letter, Workers& workers) {
   pipeline.dead_letters.reset();
   pipeline.stops_when_failing = false;
   pipeline.name.clear();  // so that it does not log what it rejects
@@ -68,8 +78,7 @@ Status run_captured(Definition pipeline, Capture& capture, Workers& workers) {
   const Services services{.workers = workers,
                           .metrics = metrics,
                           .dead_letters = letter_sink([&](std::span<const Value> letters) {
-                            const std::scoped_lock lock(shared.mutex);
-                            for (const Value letter : letters) capture.dead_letter(letter);
+                            for (const Value letter : letters) dead_letter(letter);
                             return Status();
                           }),
                           .store_name = "a captured run, which has no state store"};

@@ -24,4 +24,7 @@ class Capture {
 /// It opens no sink and no state store, and goes on however many records are rejected.
 Status run_captured(Definition pipeline, Capture& capture, Workers& workers);
 
+/// The same with the pipeline's own sinks.
+Status run_apart(Definition pipeline, FunctionRef<void(Value letter)> dead_letter, Workers& workers);
+
 }  // namespace weir::pipeline

@@ -2,8 +2,7 @@
 
 #include <fmt/chrono.h>
 
-#include <charconv>
-
+#include "connectors/changes/change.hpp"
 #include "pipeline/stored_bytes.hpp"
 #include "record/edit.hpp"
 #include "record/json_reader.hpp"
@@ -54,8 +53,7 @@ void write_envelope(const Envelope& envelope, LetterWriter& letter, Arena& arena
   letter.set("headers", store_headers(envelope.headers, arena));
   if (envelope.variables.present()) letter.set("variables", make_constant(envelope.variables, arena));
   if (envelope.operation == Operation::erase) letter.text("operation", "delete");
-  if (envelope.version)
-    letter.text("version", fmt::format("{}.{}", envelope.version->major, envelope.version->minor));
+  if (envelope.version) letter.text("version", connectors::version_text(*envelope.version, arena));
   if (envelope.event_time_ms) letter.set("timestamp", Value::integer(*envelope.event_time_ms));
 }
 
@@ -69,15 +67,6 @@ std::optional<int64_t> read_integer(Value object, std::string_view name, Arena& 
   return number.form() == Value::Form::integer ? std::optional(number.as_integer()) : std::nullopt;
 }
 
-std::optional<Version> read_version(std::string_view text) {
-  const auto parts = split(text, '.');
-  if (parts.size() != 2) return std::nullopt;
-  Version version;
-  std::from_chars(parts[0].begin(), parts[0].end(), version.major);
-  std::from_chars(parts[1].begin(), parts[1].end(), version.minor);
-  return version;
-}
-
 Result<Envelope> read_envelope(Value letter, Arena& arena) {
   const auto headers = WEIR_TRY(stored_headers(member(letter, "headers", Kind::array, arena), arena));
   const auto key = WEIR_TRY(stored_bytes(letter, "key", arena));
@@ -86,7 +75,7 @@ Result<Envelope> read_envelope(Value letter, Arena& arena) {
                   .variables = member(letter, "variables", Kind::object, arena),
                   .operation = dead_letter_field(letter, "operation", arena) == "delete" ? Operation::erase
                                                                                          : Operation::upsert,
-                  .version = read_version(dead_letter_field(letter, "version", arena)),
+                  .version = connectors::parse_version(dead_letter_field(letter, "version", arena)),
                   .event_time_ms = read_integer(letter, "timestamp", arena)};
 }
 

@@ -1,6 +1,8 @@
 #include "pipeline/definition.hpp"
 
 #include <set>
+#include "connectors/http/results.hpp"
+#include "pipeline/changes.hpp"
 
 namespace weir::pipeline {
 namespace {
@@ -73,8 +75,9 @@ void Definition::declare(config::Options& options) {
               "Folders in which `import` and `include` look, after the file's own folder.");
   options.add("from", source, "Where records come from.").required();
   options.add("steps", steps, "What is done to each record, in order.");
-  options.add("to", sinks, "Where records go. Each sink gets every record that its `when` allows.")
-      .required();
+  options.add("to", sinks,
+              "Where records go. Each sink gets every record that its `when` allows. Only a source that "
+              "replies needs none.");
   options.add("dead_letters", dead_letters, "Where rejected records go, instead of the state store.");
   options.add("test_lane", test_lane, "Also process the records of open test runs, apart from production's.");
   options.add("buffer", buffer, "How much may be on its way through a lane before the source has to wait.");
@@ -82,6 +85,10 @@ void Definition::declare(config::Options& options) {
 }
 
 Status Definition::complete(const config::Node& where) {
+  if (const auto* replier = dynamic_cast<const connectors::Replier*>(source.spec.get())) {
+    if (auto reply = replier->reply_sink()) sinks.push_back({std::move(reply)});
+  }
+  if (sinks.empty() && where.find("to") == nullptr) return where.error("a pipeline needs \"to\"");
   if (sinks.empty()) return where.error("\"to\" names no sink; write '-' in quotes for standard output");
   Names names;
   for (const config::StepEntry& step : steps) WEIR_TRY(names.claim(step.name, where));
@@ -89,7 +96,8 @@ Status Definition::complete(const config::Node& where) {
   for (config::StepEntry& step : steps) names.fill(step.name, step.kind);
   for (config::SinkEndpoint& sink : sinks) names.fill(sink.name, sink.spec->url.scheme);
   if (dead_letters) dead_letters->name = dead_letters_name;
-  return check_addresses(*this);
+  WEIR_TRY(check_addresses(*this));
+  return join_converter(*this);
 }
 
 Result<Definition> parse_definition(const config::Node& document, config::Scope& scope) {
@@ -109,6 +117,7 @@ Result<Definition> parse_definition(const config::Node& document, config::Scope&
   WEIR_TRY(options.parse(document, scope, "a pipeline"));
   if (pipeline.name.empty()) pipeline.name = pipeline.file.stem();
   WEIR_TRY(pipeline.complete(document));
+  warn_of_conditions_on_time(pipeline, document);
   if (const config::Node* tests = document.find("tests")) WEIR_TRY(check_test_cases(pipeline, *tests));
   return pipeline;
 }

@@ -39,7 +39,28 @@ constexpr std::string_view sample_input =
 {"id":3,"status":"paid","items":[{"price":20,"quantity":1}]}
 )";
 
-class PipelineFile final : public config::FileKind {
+constexpr std::string_view sample_converter =
+    R"yaml(# Keeps a small copy of a table in Redis. `weir verify` checks the copy.
+from:
+  url: ${POSTGRES:-postgres://localhost/shop}   # or mongodb://, or a topic of changes
+  changes: public.products
+  group: v1                                     # a new name rebuilds the target
+steps:
+  - filter: .stock > 0                          # a row that stops passing is deleted
+  - map: '{n: .name, p: .price}'
+to:
+  url: ${REDIS:-redis://localhost:6379}
+  key: '"p:\($key)"'                            # from $key, since a delete has no fields
+
+tests:
+  - name: a product becomes its name and price
+    input:
+      - {key: '1', body: {id: 1, name: Kettle, price: 30, stock: 4}}
+    expect:
+      - {key: 'p:1', body: {n: Kettle, p: 30}}
+)yaml";
+
+class PipelineFile : public config::FileKind {
  public:
   config::Shape shape() const override { return config::OptionType<Definition>::shape(); }
 
@@ -65,8 +86,18 @@ class PipelineFile final : public config::FileKind {
   std::string_view command() const override { return "run"; }
 };
 
-const bool registered = config::FileKinds::add<PipelineFile>(
-    {"pipeline"}, "A pipeline carries records from a source, through steps, to sinks.");
+class ConverterFile final : public PipelineFile {
+ public:
+  std::vector<Sample> samples(const std::filesystem::path& name) const override {
+    return {{name, std::string(sample_converter)}};
+  }
+};
+
+const bool registered =
+    config::FileKinds::add<PipelineFile>(
+        {"pipeline"}, "A pipeline carries records from a source, through steps, to sinks.") &&
+    config::FileKinds::add<ConverterFile>(
+        {"converter"}, "A pipeline that keeps a copy of a table up to date from its changes.");
 
 }  // namespace
 }  // namespace weir::pipeline

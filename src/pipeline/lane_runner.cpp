@@ -42,7 +42,7 @@ LaneRunner::LaneRunner(const Definition& pipeline, const Services& services, Lan
       received_(records_counter(contexts_.metrics_of(source_name), outcome::received)),
       bytes_(contexts_.metrics_of(source_name).counter(bytes_metric)),
       cpu_(contexts_.metrics_of(source_name).counter(cpu_metric)),
-      ages_(lane_, contexts_.metrics_of(source_name), services.clock),
+      ages_(lane_, contexts_.metrics_of(source_name), services.clock, source_wait_metric),
       tasks_(services.workers),
       budget_(pipeline.buffer.bytes, read_ahead_bytes_per_worker * services.workers.size(),
               sinks_account() + 1,

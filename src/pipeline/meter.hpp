@@ -16,6 +16,11 @@ inline constexpr metrics::Name cpu_metric{"weir_cpu_nanoseconds_total",
 inline constexpr metrics::Name latency_metric{"weir_latency_seconds",
                                               "The time from a record's arrival to its delivery at a sink."};
 
+inline constexpr metrics::Name source_wait_metric{"weir_source_wait_seconds",
+                                                  "The time from a change's commit to its arrival."};
+inline constexpr metrics::Name end_to_end_metric{
+    "weir_end_to_end_seconds", "The time from a change's commit to its delivery at a sink."};
+
 /// Values of the `outcome` label.
 namespace outcome {
 inline constexpr std::string_view received = "received";

@@ -1,22 +1,31 @@
 #include "pipeline/router.hpp"
 
 #include <algorithm>
+#include "connectors/changes/change.hpp"
+#include "pipeline/changes.hpp"
 
 namespace weir::pipeline {
 namespace {
 
 // A row whose condition fails is refused for this sink alone, and so counts as matched.
 std::span<const Row> select(const config::SinkEndpoint& sink, Batch& batch, std::vector<bool>& matched) {
+  const ChangeRoute route(*sink.spec, batch.lane);
   Row* const chosen = batch.arena().allocate<Row>(batch.rows.size());
   size_t count = 0;
   for (size_t i = 0; i < batch.rows.size(); ++i) {
-    const Result<bool> wanted = sink.when.test(batch.rows[i], config::fresh_scratch());
+    const Row& row = batch.rows[i];
+    const bool is_change = connectors::is_change(row);
+    const bool is_judged = sink.when && (row.body.present() || !is_change);
+    const Result<bool> wanted = is_judged ? sink.when.test(row, config::fresh_scratch()) : route.takes(row);
+    const bool vanishes = is_judged && is_change && route.is_keyed();
     if (!wanted) [[unlikely]] {
-      batch.refusals.push_back({batch.rows[i], "when: " + wanted.error().message, {}, sink.name});
+      batch.refusals.push_back({row, "when: " + wanted.error().message, {}, sink.name});
     } else if (*wanted) {
-      chosen[count++] = batch.rows[i];
+      chosen[count++] = row;
+    } else if (vanishes) {
+      chosen[count++] = {Value(), row.record, row.envelope};
     }
-    if (!matched.empty() && wanted.value_or(true)) matched[i] = true;
+    if (!matched.empty() && (wanted.value_or(true) || vanishes || !is_judged)) matched[i] = true;
   }
   return {chosen, count};
 }
@@ -56,9 +65,11 @@ std::vector<Addressed> Router::encode(Batch& batch) {
   std::vector<Addressed> parcels;
   if (batch.rows.empty()) return parcels;
   std::vector<bool> matched(all_conditional_ ? batch.rows.size() : 0);
+  const bool has_tombstones =
+      std::ranges::any_of(batch.rows, [](const Row& row) { return !row.body.present(); });
   for (const auto& outlet : outlets_) {
     const config::SinkEndpoint& sink = outlet->endpoint();
-    outlet->encode(sink.when ? select(sink, batch, matched) : batch.rows, batch, parcels);
+    outlet->encode(sink.when || has_tombstones ? select(sink, batch, matched) : batch.rows, batch, parcels);
   }
   handle_unmatched(batch, matched);
   return parcels;

@@ -34,7 +34,7 @@ SinkWriter::SinkWriter(std::unique_ptr<Sink> sink, const Context& context, size_
       delivered_(records_counter(context.metrics, outcome::delivered)),
       bytes_(context.metrics.counter(bytes_metric)),
       latency_(context.metrics.histogram(latency_metric)),
-      ages_(context.lane, context.metrics, context.clock),
+      ages_(context.lane, context.metrics, context.clock, end_to_end_metric),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 void SinkWriter::push(Delivery delivery) {

@@ -21,8 +21,10 @@ StepRunner::StepRunner(Step step, const Context& context)
       seconds_(context.metrics.histogram(step_metric)),
       ages_(context.lane, context.metrics, context.clock) {}
 
-StepRunner::Entry StepRunner::enter(const Batch& batch) const {
-  return {context_.clock.now(), records_in(batch.rows), batch.refusals.size()};
+StepRunner::Entry StepRunner::enter(Batch& batch) const {
+  // What a keyed step holds back has not vanished.
+  ChangeDetour detour = keyed() == nullptr ? ChangeDetour(batch) : ChangeDetour();
+  return {context_.clock.now(), records_in(batch.rows), batch.refusals.size(), std::move(detour)};
 }
 
 void StepRunner::leave(const Entry& entry, Batch& batch) const {
@@ -34,6 +36,7 @@ void StepRunner::leave(const Entry& entry, Batch& batch) const {
   const size_t absorbed = keyed() != nullptr ? keyed()->take_absorbed() : 0;
   const size_t accounted = records_in(batch.rows) + records_in(batch.postponed) + refused.size() + absorbed;
   if (entry.records > accounted) filtered_.add(entry.records - accounted);
+  entry.detour.rejoin(batch, refused);
 }
 
 void StepRunner::emitted(Batch& batch) const {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "pipeline/ages.hpp"
+#include "pipeline/changes.hpp"
 #include "pipeline/meter.hpp"
 #include "record/step.hpp"
 
@@ -23,8 +24,9 @@ class StepRunner {
     Instant time;
     size_t records = 0;
     size_t refusals = 0;
+    ChangeDetour detour;
   };
-  Entry enter(const Batch& batch) const;
+  Entry enter(Batch& batch) const;
   /// Counts what the step made of the batch, and puts its name on what it refused.
   void leave(const Entry& entry, Batch& batch) const;
   /// Counts a batch that a keyed step made itself.

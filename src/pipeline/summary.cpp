@@ -1,5 +1,7 @@
 #include "pipeline/summary.hpp"
 
+#include "base/units.hpp"
+#include "pipeline/changes.hpp"
 #include "pipeline/meter.hpp"
 
 namespace weir::pipeline {
@@ -22,8 +24,12 @@ Summary Summary::of(const Definition& pipeline, const metrics::Snapshot& metrics
   for (const config::SinkEndpoint& sink : pipeline.sinks) {
     const uint64_t delivered = count(outcome::delivered, {{"lane", "production"}, {"component", sink.name}});
     summary.delivered += delivered;
+    summary.bytes_written +=
+        metrics::total(metrics, bytes_metric.name,
+                       {{"pipeline", pipeline.name}, {"lane", "production"}, {"component", sink.name}});
     summary.delivered_by_sink.emplace_back(sink.name, delivered);
   }
+  summary.converts = reads_changes(pipeline);
   return summary;
 }
 
@@ -39,6 +45,8 @@ std::string Summary::text() const {
   add(dead_lettered, "dead-lettered");
   if (returned > 0) add(returned, "returned to their senders");
   if (discarded > 0) parts.push_back(counted(discarded, "test record") + " discarded");
+  if (converts)
+    parts.push_back(fmt::format("{} in, {} out", format_size(bytes_read), format_size(bytes_written)));
   return fmt::format("read {}: {}", counted(received, "record"), join(parts, ", "));
 }
 

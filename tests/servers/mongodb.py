@@ -7,7 +7,7 @@ import pymongo
 import pytest
 
 from tests.support.server_process import server_process
-from tests.support.waiting import free_port, is_listening
+from tests.support.waiting import free_port, is_listening, wait_until
 
 USER = "weir"
 PASSWORD = "mongodb-test-password"
@@ -17,6 +17,7 @@ class MongoDB:
     def __init__(self):
         self.port = free_port()
         self.database = None
+        self.restart = None
         self._numbers = itertools.count(1)
 
     def url(self, port=None, password=PASSWORD):
@@ -28,13 +29,28 @@ class MongoDB:
 
 
 @contextlib.contextmanager
-def running_mongodb(folder):
+def running_mongodb(folder, replica_set=False):
     server = MongoDB()
     (folder / "data").mkdir()
     command = ["mongod", "--dbpath", folder / "data", "--bind_ip", "127.0.0.1", "--port", server.port]
     command += ["--auth", "--nounixsocket", "--wiredTigerCacheSizeGB", 1]
-    with server_process(command, folder / "mongodb.log", lambda: is_listening(server.port)):
-        with pymongo.MongoClient("127.0.0.1", server.port) as first:
+    if replica_set:
+        (folder / "key").write_text("sharedtestkey")
+        (folder / "key").chmod(0o600)
+        command += ["--replSet", "rs0", "--keyFile", folder / "key"]
+    with contextlib.ExitStack() as running:
+
+        def restart():
+            """As after a crash."""
+            running.close()
+            running.enter_context(server_process(command, folder / "mongodb.log", lambda: is_listening(server.port)))
+
+        server.restart = restart
+        restart()
+        with pymongo.MongoClient("127.0.0.1", server.port, directConnection=True) as first:
+            if replica_set:
+                first.admin.command("replSetInitiate")
+                wait_until(lambda: first.admin.command("hello")["isWritablePrimary"], "a primary", timeout=120)
             first.admin.command("createUser", "admin", pwd=PASSWORD, roles=["root"])
         with pymongo.MongoClient("127.0.0.1", server.port, username="admin", password=PASSWORD) as client:
             client.shop.command("createUser", USER, pwd=PASSWORD, roles=["readWrite"])
@@ -45,4 +61,10 @@ def running_mongodb(folder):
 @pytest.fixture(scope="session")
 def mongodb(tmp_path_factory):
     with running_mongodb(tmp_path_factory.mktemp("mongodb")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def replica_set(tmp_path_factory):
+    with running_mongodb(tmp_path_factory.mktemp("replica-set"), replica_set=True) as server:
         yield server

@@ -19,6 +19,7 @@ PASSWORD = "postgres-test-password"
 class Postgres:
     def __init__(self):
         self.port = free_port()
+        self.restart = None
         self._numbers = itertools.count(1)
 
     def url(self, database="postgres", port=None, password=PASSWORD):
@@ -59,7 +60,16 @@ def running_postgres(folder):
     assert created.returncode == 0, created.stderr
     settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "wal_level=logical", "fsync=off"]
     command = [*unprivileged(), "postgres", "-D", data, "-p", server.port, *(f"--{s}" for s in settings)]
-    with server_process(command, folder / "postgres.log", server.is_ready, signal.SIGQUIT):
+    with contextlib.ExitStack() as running:
+
+        def restart(*more):
+            """As after a crash."""
+            running.close()
+            log = folder / "postgres.log"
+            running.enter_context(server_process([*command, *(f"--{s}" for s in more)], log, server.is_ready, signal.SIGQUIT))
+
+        server.restart = restart
+        restart()
         yield server
 
 

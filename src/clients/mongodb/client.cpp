@@ -112,6 +112,7 @@ struct Client::Session {
   Handle<mongoc_collection_t, mongoc_collection_destroy> collection;
   Handle<mongoc_bulk_operation_t, mongoc_bulk_operation_destroy> bulk;
   Handle<mongoc_cursor_t, mongoc_cursor_destroy> cursor;
+  Handle<mongoc_change_stream_t, mongoc_change_stream_destroy> stream;
   size_t wanted_bytes = 0;
   std::string command;
 
@@ -127,6 +128,38 @@ struct Client::Session {
     Buffer bytes;
     bytes.append({reinterpret_cast<const char*>(bson_get_data(&reply)), reply.len});
     return bytes;
+  }
+
+  static Status check_stream(Session& session) {
+    constexpr std::array<uint32_t, 2> history_lost{280, 286};
+    bson_error_t error;
+    if (!mongoc_change_stream_error_document(session.stream.get(), &error, nullptr)) return {};
+    if (std::ranges::contains(history_lost, error.code))
+      return bad_record("the server no longer has the changes since the last one that was read");
+    return failure_of(error);
+  }
+
+  static Status start_stream(Session& session) {
+    const Document no_stages(bson_new());
+    session.stream.reset(
+        mongoc_collection_watch(session.collection.get(), no_stages.get(), View(session.command).get()));
+    return check_stream(session);
+  }
+
+  static Result<Changes> read_stream(Session& session) {
+    Changes changes;
+    const Instant limit = Clock::system().now() + std::chrono::milliseconds(10);
+    for (const bson_t* event = nullptr; mongoc_change_stream_next(session.stream.get(), &event);) {
+      changes.events.append({reinterpret_cast<const char*>(bson_get_data(event)), event->len});
+      if (changes.events.size() >= session.wanted_bytes || Clock::system().now() >= limit) return changes;
+    }
+    if (!changes.events.empty()) return changes;  // an error comes again with the next call
+    WEIR_TRY(check_stream(session));
+    const bson_t* token = mongoc_change_stream_get_resume_token(session.stream.get());
+    if (bson_iter_t data;
+        token != nullptr && bson_iter_init_find(&data, token, "_data") && BSON_ITER_HOLDS_UTF8(&data))
+      changes.token = bson_iter_utf8(&data, nullptr);
+    return changes;
   }
 
   static Result<std::vector<WriteError>> execute_bulk(Session& session) {
@@ -249,6 +282,17 @@ Result<Buffer> Client::next(size_t bytes, const std::stop_token& cancel) {
   if (!session_->cursor) return Buffer();
   session_->wanted_bytes = bytes;
   return call(&Session::read_cursor, cancel);
+}
+
+Status Client::watch(Bson options, const std::stop_token& cancel) {
+  WEIR_TRY(open());
+  session_->command = options;
+  return call(&Session::start_stream, cancel);
+}
+
+Result<Changes> Client::next_changes(size_t bytes, const std::stop_token& cancel) {
+  session_->wanted_bytes = bytes;
+  return call(&Session::read_stream, cancel);
 }
 
 }  // namespace weir::mongodb

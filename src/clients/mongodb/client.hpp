@@ -43,6 +43,11 @@ struct WriteError {
   std::string message;
 };
 
+struct Changes {
+  Buffer events;      ///< End to end.
+  std::string token;  ///< Resumes the stream after them.
+};
+
 /// One connection to a collection. It connects when it needs to, also after an error. One thread at a time.
 ///
 /// libmongoc's calls cannot be interrupted, so each runs on a thread of its own. Cancelling leaves that
@@ -64,6 +69,12 @@ class Client {
   Status find(Bson filter, Bson options);
   /// Documents end to end, about `bytes` of them; none after the last.
   Result<Buffer> next(size_t bytes, const std::stop_token& cancel);
+
+  /// Starts a change stream. Here and in `next_changes`, a `bad_record` error says that the server's log no
+  /// longer reaches back far enough.
+  Status watch(Bson options, const std::stop_token& cancel);
+  /// What comes within a moment, up to about `bytes`.
+  Result<Changes> next_changes(size_t bytes, const std::stop_token& cancel);
 
  private:
   struct Session;

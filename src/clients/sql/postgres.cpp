@@ -30,7 +30,7 @@ ErrorKind kind_of(std::string_view state, bool may_write) {
   if (state == "25006" && may_write) return ErrorKind::unavailable;  // a standby that is not yet promoted
   static constexpr std::array data_faults{"21", "22", "23", "44", "P0", "54000", "54001"};
   // Also a right that is not yet granted.
-  static constexpr std::array outages{"08", "28", "40", "53", "55P03", "57", "58", "25P", "42501"};
+  static constexpr std::array outages{"08", "28", "40", "53", "55P03", "55006", "57", "58", "25P", "42501"};
   const auto matches = [&](const char* prefix) { return state.starts_with(prefix); };
   if (std::ranges::any_of(data_faults, matches)) return ErrorKind::bad_record;
   return state.empty() || std::ranges::any_of(outages, matches) ? ErrorKind::unavailable : ErrorKind::fatal;
@@ -107,6 +107,58 @@ class Session final : public PostgresConnection {
     return finish(PQputCopyEnd(get(), nullptr), [](PGresult*) {});
   }
 
+  Status copy_out(const std::string& text, FunctionRef<bool(std::string_view)> read) override {
+    WEIR_TRY(start_copy(text));
+    for (;;) {
+      const std::optional<std::string_view> line = WEIR_TRY(read_copy({}));
+      if (!line) {
+        WEIR_TRY(exchange(POLLIN));
+      } else if (line->empty()) {
+        return {};
+      } else if (!read(line->substr(0, line->size() - 1))) {
+        return unavailable("cancelled");
+      }
+    }
+  }
+
+  Result<std::vector<std::string>> command(const std::string& text) override {
+    std::vector<std::string> fields;
+    WEIR_TRY(finish(PQsendQuery(get(), text.c_str()), [&](PGresult* reply) {
+      for (int column = 0; PQntuples(reply) > 0 && column < PQnfields(reply); ++column)
+        fields.emplace_back(PQgetvalue(reply, 0, column));
+    }));
+    return fields;
+  }
+
+  Status start_copy(const std::string& text) override {
+    WEIR_TRY(flush(PQsendQuery(get(), text.c_str())));
+    const Reply start = WEIR_TRY(next_reply());
+    const ExecStatusType kind = PQresultStatus(start.get());
+    if (kind == PGRES_COPY_OUT || kind == PGRES_COPY_BOTH) return {};
+    WEIR_TRY(finish(1, [](PGresult*) {}));
+    return error_of(start.get(), may_write_);
+  }
+
+  Result<std::optional<std::string_view>> read_copy(Duration wait) override {
+    int size = PQgetCopyData(get(), std::out_ptr(message_), 1);
+    if (size == 0) {
+      pollfd wanted{.fd = PQsocket(get()), .events = POLLIN};
+      if (wait > Duration::zero()) ::poll(&wanted, 1, static_cast<int>(to_milliseconds(wait)));
+      if (PQconsumeInput(get()) == 0) return lost();
+      size = PQgetCopyData(get(), std::out_ptr(message_), 1);
+    }
+    if (size > 0) return std::string_view(message_.get(), size);
+    if (size == 0) return std::nullopt;
+    if (size != -1) return lost();
+    WEIR_TRY(finish(1, [](PGresult*) {}));
+    return std::string_view();
+  }
+
+  Status write_copy(std::string_view message) override {
+    return flush(message.empty() ? PQputCopyEnd(get(), nullptr)
+                                 : PQputCopyData(get(), message.data(), static_cast<int>(message.size())));
+  }
+
   /// Reads every reply to a request, given what libpq said to sending it.
   Status finish(int sent, FunctionRef<void(PGresult*)> take) {
     WEIR_TRY(flush(sent));
@@ -152,6 +204,7 @@ class Session final : public PostgresConnection {
   }
 
   Handle<PGconn, PQfinish> link_;
+  Handle<char, PQfreemem> message_;
   uint64_t prepared_ = 0;
   bool may_write_ = true;
 };

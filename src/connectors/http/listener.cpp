@@ -156,7 +156,7 @@ class HttpListener final : public Source, private http::Service {
       const std::scoped_lock lock(gate->mutex);
       if (gate->shut) return;
       server_.post([this, receipts, outcome = std::move(outcome)] mutable {
-        answer_senders(server_, *receipts, settings_.name, std::move(outcome));
+        answer_senders(server_, *receipts, settings_.name, std::move(outcome), settings_.results.get());
       });
     });
     return {formats::MessageBatch(settings_.format), std::move(receipts), std::move(ack)};

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "clients/http/server.hpp"
+#include "connectors/http/results.hpp"
 #include "formats/message_format.hpp"
 #include "record/source.hpp"
 
@@ -17,6 +18,7 @@ struct ListenerSettings {
   Secret token;
   std::vector<std::string> kept_headers;  ///< In lower case.
   std::shared_ptr<const formats::MessageFormat> format;
+  std::shared_ptr<Results> results;  ///< Null unless senders get the pipeline's results.
 };
 
 /// A source of the events that senders post. It answers each request once its events are delivered.

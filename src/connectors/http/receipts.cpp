@@ -29,7 +29,7 @@ http::Reply verdict(const Receipt& receipt, std::span<const Rejection> rejection
 }  // namespace
 
 void answer_senders(http::Server& server, std::span<const Receipt> receipts, std::string_view origin,
-                    Outcome outcome) {
+                    Outcome outcome, Results* results) {
   // One rejection for each of our events, in order; an event that fans out can be rejected many times.
   std::vector<Rejection>& rejections = outcome.rejections;
   std::erase_if(rejections, [&](const Rejection& rejection) { return rejection.origin != origin; });
@@ -40,9 +40,15 @@ void answer_senders(http::Server& server, std::span<const Receipt> receipts, std
     return std::ranges::upper_bound(rejections, position, {}, &Rejection::position);
   };
   for (const Receipt& receipt : receipts) {
-    server.reply(receipt.ticket,
-                 outcome.settled ? verdict(receipt, {after(receipt.before), after(receipt.last)})
-                                 : http::Reply::error(503, "the events were not delivered; send them again"));
+    const std::span<const Rejection> own(after(receipt.before), after(receipt.last));
+    std::string lines = results != nullptr ? results->take(receipt.before, receipt.last) : "";
+    if (!outcome.settled) {
+      server.reply(receipt.ticket, http::Reply::error(503, "the events were not delivered; send them again"));
+    } else if (results != nullptr && own.empty()) {
+      server.reply(receipt.ticket, {.body = lines.empty() ? "null\n" : std::move(lines)});
+    } else {
+      server.reply(receipt.ticket, verdict(receipt, own));
+    }
   }
 }
 

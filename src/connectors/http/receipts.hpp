@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "clients/http/server.hpp"
+#include "connectors/http/results.hpp"
 #include "record/ack.hpp"
 
 namespace weir::connectors {
@@ -16,8 +17,9 @@ struct Receipt {
   size_t events = 0;
 };
 
-/// Tells each sender what became of its events, which came from `origin`.
+/// Tells each sender what became of its events, which came from `origin`, or gives it their `results`
+/// if that is not null.
 void answer_senders(http::Server& server, std::span<const Receipt> receipts, std::string_view origin,
-                    Outcome outcome);
+                    Outcome outcome, Results* results);
 
 }  // namespace weir::connectors

@@ -6,6 +6,7 @@
 #include "connectors/http/poller.hpp"
 #include "connectors/http/remote.hpp"
 #include "connectors/http/twin.hpp"
+#include "connectors/twins/naming.hpp"
 #include "connectors/twins/twin_source.hpp"
 
 namespace weir::connectors {
@@ -13,11 +14,15 @@ namespace {
 
 constexpr size_t default_max_response_bytes = size_t{256} << 20;
 
-class HttpSourceSpec final : public config::SourceSpec {
+class HttpSourceSpec final : public config::SourceSpec, public Replier {
  public:
   void declare(config::Options& options) override {
     options.add("poll", poll_,
                 "Fetches the address instead of listening on it: `once`, or a period such as `30s`.");
+    options.add(
+        "reply", reply_,
+        "A listener answers each request with what the steps make of it: a line of JSON for each result, "
+        "or `null` if there is none. The pipeline then needs no `to`.");
     format_.declare(options);
     options.add(
         "max_body_size", max_body_size_,
@@ -34,9 +39,15 @@ class HttpSourceSpec final : public config::SourceSpec {
 
   Status prepare() override {
     twin_ = WEIR_TRY(http_twin_spec(*this));
+    if (reply_ && twin_ != nullptr && named_twin != header_twin)
+      return url.node.error("with reply, test requests come to the same address; write twin: header");
     const net::Address address = WEIR_TRY(address_of(url));
     const bool listens = !poll_ && (address.host == "localhost" || address.has_ip_address());
     return listens ? prepare_listener(address) : prepare_poller();
+  }
+
+  std::shared_ptr<const config::SinkSpec> reply_sink() const override {
+    return listener_ && reply_ ? results_sink(listener_->results, url) : nullptr;
   }
 
   bool bounded() const override { return !listener_ && !poller_.period; }
@@ -72,6 +83,7 @@ class HttpSourceSpec final : public config::SourceSpec {
     listener.server = {.address = address, .max_connections = max_connections_, .timeout = remote_.timeout};
     listener.name = url.shown;
     listener.path = url.path;
+    if (reply_) listener.results = std::make_shared<Results>();
     listener.token = Secret(std::string(trim(remote_.token.reveal())));
     listener.format = WEIR_TRY(format_.make(url.node));
     if (max_body_size_) listener.server.max_body_bytes = max_body_size_->bytes;
@@ -87,8 +99,9 @@ class HttpSourceSpec final : public config::SourceSpec {
   }
 
   Status prepare_poller() {
-    if (!keep_headers_.empty())
-      return url.node.error("keep_headers is for a listener, but this address is fetched");
+    if (!keep_headers_.empty() || reply_)
+      return url.node.error("{} is for a listener, but this address is fetched",
+                            reply_ ? "reply" : "keep_headers");
     poller_.url = url;
     poller_.client = WEIR_TRY(remote_.settings_for(url));
     poller_.format = WEIR_TRY(format_.make(url.node));
@@ -103,6 +116,7 @@ class HttpSourceSpec final : public config::SourceSpec {
   }
 
   std::optional<std::string> poll_;
+  bool reply_ = false;
   formats::MessageFormatOptions format_;
   std::optional<ByteSize> max_body_size_;
   size_t max_connections_ = http::ServerSettings{}.max_connections;

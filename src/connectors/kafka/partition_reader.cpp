@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "connectors/changes/change.hpp"
 #include "record/edit.hpp"
 
 namespace weir::connectors::kafka {
@@ -40,12 +41,18 @@ std::span<const Header> headers_of(const rd_kafka_message_t& message, Arena& are
 
 const Envelope* envelope_of(const rd_kafka_message_t& message, Arena& arena) {
   const int64_t time_ms = rd_kafka_message_timestamp(&message, nullptr);
-  return new (arena.allocate<Envelope>(1)) Envelope{
+  auto* envelope = new (arena.allocate<Envelope>(1)) Envelope{
       .key = copy_of(message.key, message.key_len, arena),
       .headers = headers_of(message, arena),
       .operation = message.payload == nullptr ? Operation::erase : Operation::upsert,
       .event_time_ms = time_ms >= 0 ? std::optional(time_ms) : std::nullopt,
   };
+  if (envelope->headers.empty() || envelope->headers.front().name != version_header) return envelope;
+  envelope->version = parse_version(envelope->headers.front().value.value_or(""));
+  if (envelope->version) envelope->headers = envelope->headers.subspan(1);
+  if (envelope->version && envelope->header(clearing_header) != nullptr)
+    envelope->operation = Operation::erase;
+  return envelope;
 }
 
 }  // namespace
@@ -73,8 +80,10 @@ void PartitionReader::add(const rd_kafka_message_t& message, Inlet& inlet) {
     return;
   }
   if (gathered_.empty()) origin_ = make_origin();
-  gathered_.add(bytes_at(message.payload, message.len), origin_, message.offset,
-                envelope_of(message, gathered_.batch().arena()));
+  const Envelope* envelope = envelope_of(message, gathered_.batch().arena());
+  const bool has_body = envelope->operation == Operation::upsert;
+  gathered_.add(has_body ? bytes_at(message.payload, message.len) : std::nullopt, origin_, message.offset,
+                envelope);
   next_ = message.offset + 1;
   finished_ = next_ == end_;
   if (gathered_.full()) flush(inlet);

@@ -2,9 +2,12 @@
 #include "clients/kafka/producer.hpp"
 #include "config/component.hpp"
 #include "config/registry.hpp"
+#include "connectors/changes/change.hpp"
+#include "connectors/changes/target.hpp"
 #include "connectors/kafka/address.hpp"
 #include "connectors/kafka/cluster.hpp"
 #include "connectors/kafka/twin.hpp"
+#include "connectors/stores/keyed_rows.hpp"
 #include "connectors/twins/naming.hpp"
 #include "connectors/twins/twin_sink.hpp"
 #include "formats/message_format.hpp"
@@ -14,7 +17,16 @@ namespace {
 
 using clients::kafka::Producer;
 
-class KafkaSinkSpec final : public config::SinkSpec {
+const Row* with_version_header(const Row& row, Arena& arena) {
+  Envelope* envelope = arena.make(*row.envelope);
+  const std::span headers(arena.allocate<Header>(envelope->headers.size() + 1), envelope->headers.size() + 1);
+  headers[0] = {version_header, version_text(envelope->version.value_or(Version()), arena)};
+  std::ranges::copy(envelope->headers, headers.begin() + 1);
+  envelope->headers = headers;
+  return arena.make(Row{row.body, row.record, envelope});
+}
+
+class KafkaSinkSpec final : public config::SinkSpec, public ChangeTarget {
  public:
   KafkaSinkSpec() { limits.batch_size = 50'000; }
 
@@ -29,6 +41,7 @@ class KafkaSinkSpec final : public config::SinkSpec {
     options.add("timeout", timeout_,
                 "How long a write may go unconfirmed before weir connects afresh and repeats it.");
     cluster_.declare(options);
+    declare_changes(options);
     declare_twin(options, *this);
   }
 
@@ -97,12 +110,15 @@ class KafkaSinkSpec final : public config::SinkSpec {
 
   /// Appends the body to the parcel's bytes, which may still move: only the size of `message.body` counts.
   Status encode(const Row& row, Parcel& parcel, Message& message) const {
+    message.row = is_change(row) ? with_version_header(row, parcel.arena) : &row;
+    const bool truncates = clearing_of(row) != Clearing::none;
+    message.key = truncates ? row.envelope->key : WEIR_TRY(message_key(*this, row, parcel.arena));
     Arena& scratch = config::fresh_scratch();
-    message.row = &row;
     message.target = topic_ ? parcel.arena.copy(WEIR_TRY(topic_of(row, scratch))) : std::string_view(prefix_);
-    message.key = WEIR_TRY(key_of(row, scratch));
-    if (key && message.key) message.key = parcel.arena.copy(*message.key);
-    if (!row.body.present() || row.envelope->operation == Operation::erase) return {};
+    if (truncates) {  // it has a body because compaction forgets a tombstone
+      parcel.bytes.append(message.body.emplace(R"({"truncate":true})"));
+    }
+    if (erases(row)) return {};
     const size_t start = parcel.bytes.size();
     WEIR_TRY(format_->encode(row, parcel.bytes, scratch));
     message.body = parcel.bytes.view().substr(start);

@@ -1,7 +1,9 @@
 #include "base/time_text.hpp"
 #include "config/component.hpp"
 #include "config/registry.hpp"
+#include "connectors/changes/feed.hpp"
 #include "connectors/kafka/address.hpp"
+#include "connectors/kafka/change_formats.hpp"
 #include "connectors/kafka/cluster.hpp"
 #include "connectors/kafka/topic_reader.hpp"
 #include "connectors/kafka/twin.hpp"
@@ -44,7 +46,7 @@ struct weir::config::OptionType<weir::connectors::kafka::Moment> {
 namespace weir::connectors::kafka {
 namespace {
 
-class KafkaSourceSpec final : public config::SourceSpec {
+class KafkaSourceSpec final : public config::SourceSpec, public ChangeFeed {
  public:
   void declare(config::Options& options) override {
     options.add(
@@ -59,7 +61,11 @@ class KafkaSourceSpec final : public config::SourceSpec {
                 "`end`, an ISO 8601 time, or how long ago, such as `15m`.");
     options.add("until", until_,
                 "Makes the read finite: it stops at the present `end`, or at a time as for `start`.");
-    format_options_.declare(options);
+    format_options_.declare(options, true);
+    options.add(
+        "modified", modified_,
+        "For changes: when a document was last modified, in epoch milliseconds or ISO 8601. Latency is "
+        "measured from then.");
     options.add("commit_interval", commit_interval_, "How often offsets are committed.");
     cluster_.declare(options);
     declare_twin(options, *this);
@@ -68,7 +74,8 @@ class KafkaSourceSpec final : public config::SourceSpec {
   Status prepare() override {
     topics_ = WEIR_TRY(topics_in(url));
     if (topics_.empty()) return url.node.error("the URL names no topic; write kafka://{}/topic", url.hosts);
-    format_ = WEIR_TRY(format_options_.make(url.node));
+    format_ = change_messages(WEIR_TRY(format_options_.make(url.node)),
+                              {format_options_.name(), topics_.size() == 1, modified_});
     settings_ = WEIR_TRY(cluster_.settings(
         url, {
                  {"enable.auto.commit", "false"},
@@ -99,7 +106,16 @@ class KafkaSourceSpec final : public config::SourceSpec {
   bool bounded() const override { return until_.has_value(); }
 
   Result<Value> parse_again(const Record& record, Arena& arena) const override {
+    if (gives_changes()) return SourceSpec::parse_again(record, arena);
     return formats::parse_message(format_, record.bytes, arena);
+  }
+
+  bool gives_changes() const override {
+    return format_options_.name() == "debezium" || format_options_.name() == "couchbase";
+  }
+  std::string feed_name() const override { return url.shown; }
+  std::string replaying_group(const std::string& pipeline) const override {
+    return group_.empty() ? pipeline : group_;
   }
 
   bool reads(std::string_view address) const override { return covers(address, url.hosts, topics_); }
@@ -143,6 +159,7 @@ class KafkaSourceSpec final : public config::SourceSpec {
   Moment start_;
   std::optional<Moment> until_;
   formats::MessageFormatOptions format_options_;
+  config::Expression modified_;
   Duration commit_interval_ = std::chrono::seconds(1);
   Cluster cluster_;
 
@@ -155,7 +172,8 @@ class KafkaSourceSpec final : public config::SourceSpec {
 const bool registered = config::Registry<config::SourceSpec>::add<KafkaSourceSpec>(
     {"kafka"},
     "Reads Kafka topics, `kafka://host:port[,host:port]/topic[,topic]`, as a member of a consumer group. "
-    "`$meta` has `topic`, `partition`, `offset` and `timestamp`.");
+    "`$meta` has `topic`, `partition`, `offset` and `timestamp`. The formats `debezium` and `couchbase` read "
+    "those connectors' change events.");
 
 }  // namespace
 }  // namespace weir::connectors::kafka

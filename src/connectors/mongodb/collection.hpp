@@ -11,8 +11,9 @@ struct MongoCollection {
   mongodb::Address address;
   std::string name;  ///< Without credentials.
 
-  void declare(config::Options& options) {
-    options.add("collection", address.collection, "The collection, in the URL's database.").required();
+  void declare(config::Options& options, bool is_required = true) {
+    options.add("collection", address.collection, "The collection, in the URL's database.").is_required =
+        is_required;
     options.add("timeout", address.timeout,
                 "How long the server may stay silent before the request is tried again.");
   }

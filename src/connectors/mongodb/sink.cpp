@@ -4,6 +4,7 @@
 #include "config/registry.hpp"
 #include "connectors/mongodb/bson.hpp"
 #include "connectors/mongodb/collection.hpp"
+#include "connectors/mongodb/ledger.hpp"
 #include "connectors/mongodb/twin.hpp"
 #include "connectors/stores/insert_first.hpp"
 #include "connectors/stores/keyed_rows.hpp"
@@ -16,13 +17,14 @@ namespace {
 
 using Action = mongodb::Write::Action;
 
-struct MongoSinkSpec final : config::SinkSpec {
+struct MongoSinkSpec final : config::SinkSpec, GuardedTarget {
   void declare(config::Options& options) override {
     collection.declare(options);
     declare_twin(options, *this);
     options.add(
         "key", key,
         "The document's `_id`. By default the record's `_id` field, or its key, or else a new ObjectId.");
+    declare_guard(options);
   }
 
   Status prepare() override {
@@ -33,6 +35,7 @@ struct MongoSinkSpec final : config::SinkSpec {
 
   std::string address() const override { return collection.name; }
   Result<std::unique_ptr<Sink>> open(const Context& context) const override;
+  Holding holding() const override { return Holding::document; }
 
   std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
     return mongodb_twins(*this, lane);
@@ -68,7 +71,8 @@ class MongoSink final : public Sink {
         if (member.name().starts_with('$'))
           return bad_record("the name of field \"{}\" starts with $, as MongoDB's operators do",
                             member.name());
-        if (member.name() != "_id") members.push_back(member);
+        if (member.name() != "_id" && (member.name() != stamp_field || !row.envelope->version))
+          members.push_back(member);
       }
       message.body = WEIR_TRY(to_bson(members, arena));
       return {};
@@ -149,8 +153,10 @@ class MongoSink final : public Sink {
   std::vector<mongodb::Write> writes_;
 };
 
-Result<std::unique_ptr<Sink>> MongoSinkSpec::open(const Context& /*context*/) const {
-  return std::make_unique<MongoSink>(*this);
+Result<std::unique_ptr<Sink>> MongoSinkSpec::open(const Context& context) const {
+  auto plain = std::make_unique<MongoSink>(*this);
+  if (!context.lane.is_production()) return plain;
+  return std::make_unique<GuardedSink>(std::move(plain), mongodb_ledger(collection, *this), *this, context);
 }
 
 const bool registered = config::Registry<config::SinkSpec>::add<MongoSinkSpec>(

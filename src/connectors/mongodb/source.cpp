@@ -1,6 +1,7 @@
 #include "config/component.hpp"
 #include "config/registry.hpp"
 #include "connectors/mongodb/bson.hpp"
+#include "connectors/mongodb/changes.hpp"
 #include "connectors/mongodb/collection.hpp"
 #include "connectors/mongodb/twin.hpp"
 #include "connectors/stores/room.hpp"
@@ -10,14 +11,18 @@
 namespace weir::connectors {
 namespace {
 
-struct MongoSourceSpec final : config::SourceSpec {
+struct MongoSourceSpec final : config::SourceSpec, ChangeFeed {
   void declare(config::Options& options) override {
-    collection.declare(options);
+    collection.declare(options, false);
+    changes.declare(options);
     declare_twin(options, *this);
     options.add("filter", filter_text, "A MongoDB query, as Extended JSON text, that chooses the documents.");
   }
 
   Status prepare() override {
+    WEIR_TRY(changes.name_subject(url, collection.address.collection, filter_text != "{}" ? "filter" : ""));
+    if (collection.address.collection.empty())
+      return url.node.error("give either collection or changes, as in {{url: ..., collection: NAME}}");
     Arena& arena = *memory;
     const Result<Value> parsed = parse_json(filter_text, arena);
     if (!parsed || !parsed->is(Kind::object))
@@ -30,7 +35,7 @@ struct MongoSourceSpec final : config::SourceSpec {
     return {};
   }
 
-  bool bounded() const override { return true; }
+  bool bounded() const override { return !gives_changes(); }
   bool reads(std::string_view address) const override { return address == collection.name; }
   Result<std::unique_ptr<Source>> open(const Context& context) const override;
 
@@ -40,30 +45,25 @@ struct MongoSourceSpec final : config::SourceSpec {
 
   Result<std::unique_ptr<Source>> open_twin(const Context& context) const override {
     if (twin == nullptr) return nullptr;
+    if (gives_changes()) return lifting_stamps(WEIR_TRY(twin->open(context)), context.lane);
     return polling_twin([this, &context] { return twin->open(context); }, context);
   }
 
+  bool gives_changes() const override { return changes.is_followed; }
+  std::string feed_name() const override { return collection.name; }
+  Result<std::unique_ptr<Source>> open_snapshot(const Context& context, uint32_t generation,
+                                                Version& taken) const override {
+    return open_mongodb_changes(
+        collection, {ChangeRequest::Purpose::snapshot, changes, targets, generation, &taken}, context);
+  }
+
   MongoCollection collection;
+  ChangeOptions changes;
   std::shared_ptr<const MongoSourceSpec> twin;
   std::string filter_text = "{}";
   std::shared_ptr<Arena> memory = std::make_shared<Arena>();
   Value filter;
 };
-
-void decode(Batch& batch) {
-  Arena& arena = batch.arena();
-  std::erase_if(batch.rows, [&](Row& row) {
-    Result<Value> body = from_bson(row.body.raw(), arena);
-    if (!body) {
-      batch.refuse(row, std::move(body.error().message));
-      return true;
-    }
-    row.body = *body;
-    if (const Value id = body->get("_id", arena); id.present())
-      row.envelope = arena.make(Envelope{.key = id_text(id, arena)});
-    return false;
-  });
-}
 
 class MongoSource final : public Source {
  public:
@@ -90,7 +90,7 @@ class MongoSource final : public Source {
         batch.rows.push_back(
             batch.make_row(Value::bytes(mongodb::take_document(rest)), {}, origin, ++documents_));
       last_ = batch.rows.back().body.raw();
-      batch.decode = decode;
+      batch.decode = [](Batch& undecoded) { decode_documents(undecoded, {}); };
       inlet.push(std::move(batch));
     }
     return {};
@@ -123,7 +123,9 @@ class MongoSource final : public Source {
   std::string last_;  // the last document that was read
 };
 
-Result<std::unique_ptr<Source>> MongoSourceSpec::open(const Context& /*context*/) const {
+Result<std::unique_ptr<Source>> MongoSourceSpec::open(const Context& context) const {
+  if (gives_changes())
+    return open_mongodb_changes(collection, {ChangeRequest::purpose_of(context), changes, targets}, context);
   return std::make_unique<MongoSource>(*this);
 }
 
@@ -131,7 +133,7 @@ const bool registered = config::Registry<config::SourceSpec>::add<MongoSourceSpe
     mongodb_schemes,
     "Reads a collection at `mongodb://USER:PASSWORD@HOST/DATABASE` once through, in the order of `_id`, "
     "which "
-    "becomes `$key`.");
+    "becomes `$key`; or follows its `changes`.");
 
 }  // namespace
 }  // namespace weir::connectors

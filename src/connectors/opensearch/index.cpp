@@ -25,16 +25,4 @@ Status IndexOptions::prepare(const config::Url& url) {
   return {};
 }
 
-std::string_view text_in(Value object, std::string_view name, Arena& arena) {
-  const Value member = member_of(object, name, arena);
-  return member.is(Kind::string) ? member.text(arena) : "";
-}
-
-int64_t integer_in(Value object, std::string_view name, Arena& arena) {
-  const Value member = member_of(object, name, arena);
-  if (!member.is(Kind::number)) return 0;
-  const Value number = member.parsed_number();
-  return number.form() == Value::Form::integer ? number.as_integer() : 0;
-}
-
 }  // namespace weir::connectors

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "connectors/http/remote.hpp"
+#include "connectors/stores/members.hpp"
 #include "record/value.hpp"
 
 namespace weir::connectors {
@@ -18,15 +19,5 @@ struct IndexOptions {
   void declare(config::Options& options);
   Status prepare(const config::Url& url);
 };
-
-/// A member of a response, or an absent value if there is none or `object` is something else.
-inline Value member_of(Value object, std::string_view name, Arena& arena) {
-  return object.is(Kind::object) ? object.get(name, arena) : Value();
-}
-
-/// Empty unless the member is a string.
-std::string_view text_in(Value object, std::string_view name, Arena& arena);
-/// Zero unless the member is a number.
-int64_t integer_in(Value object, std::string_view name, Arena& arena);
 
 }  // namespace weir::connectors

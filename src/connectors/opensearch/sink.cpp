@@ -7,11 +7,11 @@
 #include "config/registry.hpp"
 #include "connectors/http/request_sink.hpp"
 #include "connectors/opensearch/index.hpp"
+#include "connectors/opensearch/ledger.hpp"
 #include "connectors/opensearch/twin.hpp"
 #include "connectors/stores/keyed_rows.hpp"
 #include "connectors/twins/twin_sink.hpp"
 #include "record/json_reader.hpp"
-#include "record/json_string.hpp"
 #include "record/json_writer.hpp"
 
 namespace weir::connectors {
@@ -19,7 +19,7 @@ namespace {
 
 constexpr size_t max_id_bytes = 512;
 
-struct OpenSearchSinkSpec final : config::SinkSpec {
+struct OpenSearchSinkSpec final : config::SinkSpec, GuardedTarget {
   OpenSearchSinkSpec() { limits = {.batch_size = 5000, .in_flight = 2}; }
 
   void declare(config::Options& options) override {
@@ -28,6 +28,7 @@ struct OpenSearchSinkSpec final : config::SinkSpec {
         "The document's `_id`; by default the event's own key. An event with neither gets a new `_id`.");
     index.declare(options);
     declare_twin(options, *this);
+    declare_guard(options);
   }
 
   Status prepare() override {
@@ -44,6 +45,7 @@ struct OpenSearchSinkSpec final : config::SinkSpec {
   }
 
   Result<std::unique_ptr<Sink>> open(const Context& context) const override;
+  Holding holding() const override { return Holding::document; }
 
   std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
     return opensearch_twins(*this, lane);
@@ -71,21 +73,6 @@ std::string_view new_id(Arena& arena) {
   constexpr size_t longest = 48;
   char* id = arena.allocate<char>(longest);
   return {id, fmt::format_to(id, "{}{:04x}{:012x}", prefix, thread, count++)};
-}
-
-void write_action(std::string_view action, std::string_view id, const std::optional<Version>& version,
-                  Buffer& out) {
-  out.append("{\"");
-  out.append(action);
-  out.append(R"(":{"_id":")");
-  escape_json(id, out);
-  out.push_back('"');
-  if (version) {
-    // One number cannot hold both parts. Changes that share the major part arrive in order, so equal may win.
-    out.append(R"(,"version_type":"external_gte","version":)");
-    out.append(fmt::format_int(version->major).c_str());
-  }
-  out.append("}}\n");
 }
 
 Status check_id(std::string_view id) {
@@ -120,11 +107,11 @@ class OpenSearchSink final : public RequestSink {
     if (key.present()) {
       const std::string_view id = message.key.emplace(key_text(key, arena));
       WEIR_TRY(check_id(id));
-      write_action(erase ? "delete" : "index", id, row.envelope->version, lines);
+      write_bulk_action(erase ? "delete" : "index", id, {}, lines);
     } else if (erase) {
       return bad_record("the delete has no key, so it names no document");
     } else {
-      write_action("create", new_id(scratch), {}, lines);  // the only action that a data stream takes
+      write_bulk_action("create", new_id(scratch), {}, lines);  // the only action that a data stream takes
     }
     if (!erase) {
       write_json(row.body, lines, scratch);
@@ -182,8 +169,11 @@ class OpenSearchSink final : public RequestSink {
   Buffer body_;
 };
 
-Result<std::unique_ptr<Sink>> OpenSearchSinkSpec::open(const Context& /*context*/) const {
-  return std::make_unique<OpenSearchSink>(*this);
+Result<std::unique_ptr<Sink>> OpenSearchSinkSpec::open(const Context& context) const {
+  auto plain = std::make_unique<OpenSearchSink>(*this);
+  if (!context.lane.is_production()) return plain;
+  auto ledger = opensearch_ledger(*plain, index, *this, url.shown);
+  return std::make_unique<GuardedSink>(std::move(plain), std::move(ledger), *this, context);
 }
 
 const bool registered = config::Registry<config::SinkSpec>::add<OpenSearchSinkSpec>(

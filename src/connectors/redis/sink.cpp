@@ -1,4 +1,5 @@
 #include "config/registry.hpp"
+#include "connectors/redis/ledger.hpp"
 #include "connectors/redis/server.hpp"
 #include "connectors/redis/twin.hpp"
 #include "connectors/stores/keyed_rows.hpp"
@@ -7,13 +8,14 @@
 namespace weir::connectors {
 namespace {
 
-struct RedisSinkSpec final : config::SinkSpec {
+struct RedisSinkSpec final : config::SinkSpec, GuardedTarget {
   void declare(config::Options& options) override {
     options.add("key", key, "The key to set or delete. By default the record's own.");
     options.add("ttl", ttl, "How long after its last write a key expires. By default never.");
     format_options.declare(options);
     server.declare(options);
     declare_twin(options, *this);
+    declare_guard(options);
   }
 
   Status prepare() override {
@@ -31,6 +33,7 @@ struct RedisSinkSpec final : config::SinkSpec {
   std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
     return redis_twins(twin, lane);
   }
+  Holding holding() const override { return Holding::bytes; }
 
   RedisServer server;
   std::optional<Duration> ttl;
@@ -98,8 +101,10 @@ class RedisSink final : public Sink {
   std::vector<std::string_view> words_;
 };
 
-Result<std::unique_ptr<Sink>> RedisSinkSpec::open(const Context& /*context*/) const {
-  return std::make_unique<RedisSink>(*this, Lane::production());
+Result<std::unique_ptr<Sink>> RedisSinkSpec::open(const Context& context) const {
+  auto plain = std::make_unique<RedisSink>(*this, Lane::production());
+  return std::make_unique<GuardedSink>(
+      std::move(plain), redis_ledger(server.address(), *this, ttl_ms, url.shown), *this, context);
 }
 
 Result<std::unique_ptr<Sink>> RedisSinkSpec::open_twin(const Context& context) const {

@@ -2,6 +2,7 @@
 
 #include "config/component.hpp"
 #include "config/registry.hpp"
+#include "connectors/redis/ledger.hpp"
 #include "connectors/redis/server.hpp"
 #include "connectors/redis/twin.hpp"
 #include "connectors/stores/room.hpp"
@@ -76,6 +77,7 @@ class RedisSource final : public Source {
       std::vector<std::string_view> keys;
       for (const redisReply* key : redis::elements_of(*page->element[1]))
         keys.push_back(redis::text_of(*key));
+      std::erase_if(keys, [](std::string_view key) { return key.starts_with(redis_ledger_prefix); });
       WEIR_TRY(read_page(keys, inlet, stop));
       cursor = redis::text_of(*page->element[0]);
     } while (cursor != "0");

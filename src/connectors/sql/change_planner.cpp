@@ -29,7 +29,7 @@ Result<Change> ChangePlanner::plan(Message& message) {
     WEIR_TRY(place_fields(row.cells, cells));
   }
   const Action action = key_.empty() ? Action::insert : WEIR_TRY(place_key(row, cells));
-  ChangeShape& shape = shape_of(action, cells);
+  ChangeShape& shape = shape_of(action, action == Action::insert || (row.replaces && !row.erase), cells);
   if (action == Action::insert && row.cells.empty()) return bad_record("the record has no fields to write");
   return Change{&message, &shape, cells.data()};
 }
@@ -50,7 +50,8 @@ Result<ChangeShape::Action> ChangePlanner::place_key(const EncodedRow& row, std:
   const auto missing = [&](size_t index) { return cells[index] == nullptr; };
   const auto made_up = [&](size_t index) { return missing(index) && table_.columns[index].has_default; };
   // A source's key is no reason to overwrite a row of a table that numbers its rows itself.
-  if (!row.erase && !key_is_explicit_ && std::ranges::any_of(key_, made_up)) return Action::insert;
+  if (!row.erase && !row.replaces && !key_is_explicit_ && std::ranges::any_of(key_, made_up))
+    return Action::insert;
 
   if (row.key.present() && (key_is_explicit_ || std::ranges::any_of(key_, missing))) {
     const std::span<const Value> parts = WEIR_TRY(split_key(row.key));
@@ -88,13 +89,13 @@ Result<std::span<const Value>> ChangePlanner::split_key(Value key) {
   return parts;
 }
 
-ChangeShape& ChangePlanner::shape_of(Action action, std::span<const Cell*> cells) {
+ChangeShape& ChangePlanner::shape_of(Action action, bool is_whole, std::span<const Cell*> cells) {
   signature_.resize(cells.size() + 1);
   signature_.back() = static_cast<char>(action);
   // A new row gets null where there is no default. Saying so gives sparse records one shape.
   for (size_t index = 0; index < cells.size(); ++index) {
-    signature_[index] = static_cast<char>(cells[index] != nullptr ||
-                                          (action == Action::insert && !table_.columns[index].has_default));
+    signature_[index] =
+        static_cast<char>(cells[index] != nullptr || (is_whole && !table_.columns[index].has_default));
   }
   const auto [place, added] = shapes_.try_emplace(signature_, action);
   for (size_t index = 0; added && index < cells.size(); ++index) {

@@ -12,6 +12,7 @@ struct EncodedRow {
   std::span<const Cell> cells;
   Value key;  ///< Absent if it has none.
   bool erase;
+  bool replaces = false;  ///< It is the whole of its key's row, so what it lacks becomes null.
 };
 
 /// Matches records to a table's columns and key. It must not outlive the table or the connection.
@@ -33,7 +34,7 @@ class ChangePlanner {
   Status place_fields(std::span<const Cell> fields, std::span<const Cell*> cells);
   Result<Action> place_key(const EncodedRow& row, std::span<const Cell*> cells);
   Result<std::span<const Value>> split_key(Value key);
-  ChangeShape& shape_of(Action action, std::span<const Cell*> cells);
+  ChangeShape& shape_of(Action action, bool is_whole, std::span<const Cell*> cells);
 
   const SqlTable& table_;
   ColumnSet key_;

@@ -1,8 +1,10 @@
 #include <algorithm>
 
 #include "config/registry.hpp"
+#include "connectors/changes/change.hpp"
 #include "connectors/sql/change_planner.hpp"
 #include "connectors/sql/database.hpp"
+#include "connectors/sql/ledger.hpp"
 #include "connectors/sql/twin.hpp"
 #include "connectors/stores/keyed_rows.hpp"
 #include "connectors/twins/twin_sink.hpp"
@@ -10,7 +12,7 @@
 namespace weir::connectors {
 namespace {
 
-struct SqlSinkSpec final : config::SinkSpec {
+struct SqlSinkSpec final : config::SinkSpec, GuardedTarget {
   SqlSinkSpec() { limits.batch_size = 50'000; }
 
   void declare(config::Options& options) override {
@@ -22,6 +24,7 @@ struct SqlSinkSpec final : config::SinkSpec {
                 "The columns that identify a row; they need a unique index. By default those that `key` "
                 "names, as in `.sku` or `[.shop, .sku]`, or else the primary key.");
     options.add("timeout", timeout, sql_timeout_description);
+    declare_guard(options);
     declare_twin(options, *this);
   }
 
@@ -33,6 +36,7 @@ struct SqlSinkSpec final : config::SinkSpec {
 
   std::string address() const override { return database_address(url, table); }
   Result<std::unique_ptr<Sink>> open(const Context& context) const override;
+  Holding holding() const override { return Holding::row; }
 
   std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
     return sql_twins(*this, lane);
@@ -86,14 +90,15 @@ Result<ColumnSet> choose_key(const SqlSinkSpec& spec, const SqlTable& table) {
   return key;
 }
 
-class SqlSink final : public Sink {
+class SqlSink final : public TableSink {
  public:
   explicit SqlSink(const SqlSinkSpec& spec) : spec_(spec) {}
 
   void encode(std::span<const Row> rows, Batch& batch, Parcel& parcel) const override {
     Arena& arena = parcel.arena;
     encode_keyed(spec_, rows, batch, parcel, [&](const Row& row, Value key, Message& message) -> Status {
-      EncodedRow encoded{.key = key, .erase = erases(row)};
+      EncodedRow encoded{.key = key, .erase = erases(row), .replaces = is_change(row)};
+      if (encoded.replaces && key.present()) message.key = key_text(key, arena);
       if (row.body.is(Kind::object)) {
         const std::span<const Member> members = row.body.members(arena);
         Cell* cells = arena.allocate<Cell>(members.size());
@@ -109,9 +114,19 @@ class SqlSink final : public Sink {
   }
 
   Status write(std::span<Message* const> messages, const std::stop_token& cancel) override {
-    Status status = plan(messages, cancel).and_then([&] -> Status {
-      if (changes_.empty()) return {};
-      return database_->connection().transaction([&] { return target_->writer->write(changes_); });
+    return write_chosen(
+        [&](sql::Connection&) -> Result<std::vector<Message*>> {
+          return std::vector(messages.begin(), messages.end());
+        },
+        cancel);
+  }
+
+  Status write_chosen(Choose choose, const std::stop_token& cancel) override {
+    Status status = connect(cancel).and_then([&] {
+      return database_->connection().transaction([&] -> Status {
+        WEIR_TRY(plan(WEIR_TRY(choose(database_->connection()))));
+        return changes_.empty() ? Status() : target_->writer->write(changes_);
+      });
     });
     if (status) return status;
     target_.reset();
@@ -138,9 +153,13 @@ class SqlSink final : public Sink {
     return {};
   }
 
-  Status plan(std::span<Message* const> messages, const std::stop_token& cancel) {
+  Status connect(const std::stop_token& cancel) {
     if (!database_) database_ = WEIR_TRY(open_database(spec_.url, sql::Access::write, spec_.timeout, cancel));
     database_->connection().cancel = cancel;
+    return {};
+  }
+
+  Status plan(std::span<Message* const> messages) {
     const bool fresh = !target_;
     if (fresh) WEIR_TRY(describe());
     target_->planner.start_write();
@@ -153,7 +172,7 @@ class SqlSink final : public Sink {
         message->refuse(std::move(change.error().message));
       } else {  // the table may have been given a column since
         target_.reset();
-        return plan(messages, cancel);
+        return plan(messages);
       }
     }
     return {};
@@ -165,8 +184,11 @@ class SqlSink final : public Sink {
   std::vector<Change> changes_;
 };
 
-Result<std::unique_ptr<Sink>> SqlSinkSpec::open(const Context& /*context*/) const {
-  return std::make_unique<SqlSink>(*this);
+Result<std::unique_ptr<Sink>> SqlSinkSpec::open(const Context& context) const {
+  auto plain = std::make_unique<SqlSink>(*this);
+  if (!context.lane.is_production()) return plain;
+  auto ledger = sql_ledger(*plain, *this, table);
+  return std::make_unique<GuardedSink>(std::move(plain), std::move(ledger), *this, context);
 }
 
 using Sinks = config::Registry<config::SinkSpec>;

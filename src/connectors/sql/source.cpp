@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "config/registry.hpp"
+#include "connectors/sql/changes/source.hpp"
 #include "connectors/sql/database.hpp"
 #include "connectors/sql/twin.hpp"
 #include "connectors/stores/keyed_rows.hpp"
@@ -10,23 +11,25 @@
 namespace weir::connectors {
 namespace {
 
-struct SqlSourceSpec final : config::SourceSpec {
+struct SqlSourceSpec final : config::SourceSpec, ChangeFeed {
   void declare(config::Options& options) override {
     options.add("table", table, "The table or view to read. A row's primary key becomes its `$key`.");
     options.add("query", query, "One SELECT statement to read instead. It cannot write.");
+    if (url.scheme != "sqlite") changes.declare(options);
     options.add("timeout", timeout, sql_timeout_description);
     declare_twin(options, *this);
   }
 
   Status prepare() override {
     WEIR_TRY(check_database_url(url));
+    WEIR_TRY(changes.name_subject(url, table, query.empty() ? "" : "query"));
     if (table.empty() == query.empty())
       return url.node.error("give either table or query, as in {{url: ..., table: NAME}}");
     twin = WEIR_TRY(sql_twin_spec(*this));
     return {};
   }
 
-  bool bounded() const override { return true; }
+  bool bounded() const override { return !gives_changes(); }
   bool reads(std::string_view address) const override { return address == database_address(url, table); }
   Result<std::unique_ptr<Source>> open(const Context& context) const override;
 
@@ -36,9 +39,20 @@ struct SqlSourceSpec final : config::SourceSpec {
 
   Result<std::unique_ptr<Source>> open_twin(const Context& context) const override {
     if (twin == nullptr) return nullptr;
+    if (gives_changes()) return lifting_stamps(WEIR_TRY(twin->open(context)), context.lane);
     return polling_twin([this, &context] { return twin->open(context); }, context);
   }
 
+  bool gives_changes() const override { return changes.is_followed; }
+  std::string feed_name() const override { return database_address(url, table); }
+  Result<std::unique_ptr<Source>> open_snapshot(const Context& context, uint32_t generation,
+                                                Version& taken) const override {
+    return open_postgres_changes(url, table, timeout,
+                                 {ChangeRequest::Purpose::snapshot, changes, targets, generation, &taken},
+                                 context);
+  }
+
+  ChangeOptions changes;
   std::string table;
   std::string query;
   Duration timeout = std::chrono::hours(1);
@@ -200,7 +214,10 @@ class SqlSource final : public Source {
   size_t bytes_ = 0;
 };
 
-Result<std::unique_ptr<Source>> SqlSourceSpec::open(const Context& /*context*/) const {
+Result<std::unique_ptr<Source>> SqlSourceSpec::open(const Context& context) const {
+  if (gives_changes())
+    return open_postgres_changes(url, table, timeout, {ChangeRequest::purpose_of(context), changes, targets},
+                                 context);
   return std::make_unique<SqlSource>(*this);
 }
 
@@ -208,7 +225,7 @@ using Sources = config::Registry<config::SourceSpec>;
 const bool registered =
     Sources::add<SqlSourceSpec>({"postgres", "postgresql"},
                                 "Reads a table or a query at `postgres://USER:PASSWORD@HOST/DATABASE` once "
-                                "through. Each row is an object.") &&
+                                "through, or follows a table's `changes`. Each row is an object.") &&
     Sources::add<SqlSourceSpec>(
         {"sqlite"}, "Reads a table or a query in `sqlite:PATH` once through. Each row is an object.");
 

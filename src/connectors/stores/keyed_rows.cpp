@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <array>
 #include "record/json_writer.hpp"
 #include "record/keep.hpp"
 
@@ -31,6 +32,21 @@ std::string_view key_text(Value key, Arena& arena) {
   return arena.copy(json.view());
 }
 
+// Asking a boolean for a field fails, where null gives null. Keys of several shapes get past any parsing of
+// $key.
+bool reads_the_body(const config::Expression& key) {
+  const Origin origin{.position_name = "position"};
+  const Record record{.origin = &origin};
+  return std::ranges::any_of(std::array{"1", "[1,1,1,1]", "{}"}, [&](std::string_view sample) {
+    const Envelope envelope{.key = sample};
+    const auto outcome = [&](Value body) {
+      const Result<Value> result = key.single({body, &record, &envelope}, config::fresh_scratch());
+      return result ? to_json(*result) : result.error().message;
+    };
+    return outcome(Value()) != outcome(Value::boolean(true));
+  });
+}
+
 Result<Value> store_key(const config::SinkSpec& spec, const Row& row, Arena& arena) {
   if (spec.key) {
     Arena& scratch = config::fresh_scratch();
@@ -43,6 +59,17 @@ Result<Value> store_key(const config::SinkSpec& spec, const Row& row, Arena& are
     if (!erases(row)) return bad_record("the record has no key: {} is null", spec.key.source());
   }
   return row.envelope->key ? Value::string_or_bytes(*row.envelope->key) : Value();
+}
+
+Result<std::optional<std::string_view>> message_key(const config::SinkSpec& spec, const Row& row,
+                                                    Arena& arena) {
+  if (!spec.key) return row.envelope->key;
+  if (erases(row)) {
+    const Value key = WEIR_TRY(store_key(spec, row, arena));
+    return key.present() ? std::optional(key_text(key, arena)) : std::nullopt;
+  }
+  const std::optional<std::string_view> key = WEIR_TRY(spec.key_of(row, config::fresh_scratch()));
+  return key.transform([&](std::string_view text) { return arena.copy(text); });
 }
 
 void encode_keyed(const config::SinkSpec& spec, std::span<const Row> rows, Batch& batch, Parcel& parcel,
