@@ -18,6 +18,12 @@ def test_keys_expire(weir, valkey, number):
     assert 3000 < valkey.client(number).ttl("p:1") <= 3600
 
 
+def test_each_record_of_a_batch_has_its_own_computed_key(weir, valkey, number):
+    sink = {"url": valkey.url(number), "key": '"p:\\(.id)"'}
+    weir.run("run", weir.pipeline("-", sink), stdin='{"id":1}\n{"id":2}\n')
+    assert valkey.client(number).mget("p:1", "p:2") == [b'{"id":1}', b'{"id":2}']
+
+
 def test_a_tombstone_is_refused_if_the_key_needs_its_fields(weir, valkey, number, kafka):
     topic = kafka.topic()
     kafka.produce(topic, [{"key": "1", "value": None}])

@@ -66,7 +66,9 @@ inline void Keeper::charge(size_t bytes) {
   if (value.kind() >= Kind::array) return keep_container(value, depth);
   charge(per_value + value.count());
   if (value.form() < Form::number_text || value.is_stable()) return value;
-  return Value::slice(value.form(), to_.copy(value.raw())).stable();
+  const Value copy = Value::slice(value.form(), to_.copy(value.raw()));
+  // A copy within the scratch arena must be copied again by whoever keeps it for longer.
+  return &to_ == &scratch_ ? copy : copy.stable();
 }
 
 Value Keeper::keep(Value value) { return keep_inline(value, 0); }
