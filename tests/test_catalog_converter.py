@@ -9,6 +9,7 @@ from bench.datasets import catalog_lines
 from tests.support.converters import FOLLOWING, Collection, RedisTarget, Table, drop_slots, follow, slots
 from tests.support.examples import example
 from tests.support.http_client import request as post
+from tests.support.lanes import stamps
 from tests.support.program import parse_lines
 from tests.support.waiting import free_port, wait_until
 
@@ -31,7 +32,9 @@ def test_the_example_is_a_fifth_of_its_source_and_serves_bulk_reads(weir, postgr
     in_stock = {str(product["id"]): product for product in map(json.loads, lines) if product["stock"] > 0}
     assert target.read().keys() == in_stock.keys()
     memory = sum(target.client.memory_usage(key, samples=0) for key in target.client.keys())
-    assert memory < 0.2 * sum(len(json.dumps(p, separators=",:", ensure_ascii=False)) for p in in_stock.values())
+    assert memory < 0.2 * sum(
+        len(json.dumps(p, separators=",:", ensure_ascii=False)) for p in in_stock.values()
+    )
 
     def names(ids):
         answer = post(f"http://127.0.0.1:{port}/products", json.dumps({"ids": ids})).json()
@@ -45,7 +48,9 @@ def test_the_example_is_a_fifth_of_its_source_and_serves_bulk_reads(weir, postgr
 
 def test_a_reply_has_a_line_for_each_result_or_says_what_was_wrong(weir):
     url = f"http://127.0.0.1:{free_port()}/"
-    weir.start("run", weir.pipeline({"url": url, "reply": True}, [], [{"map": "range(.n)"}])).wait_until_ready()
+    weir.start(
+        "run", weir.pipeline({"url": url, "reply": True}, [], [{"map": "range(.n)"}])
+    ).wait_until_ready()
     assert parse_lines(post(url, '{"n":3}').body.decode()) == [0, 1, 2]
     assert post(url, '{"n":0}').json() is None
     refused = post(url, '{"n":"x"}')
@@ -53,27 +58,24 @@ def test_a_reply_has_a_line_for_each_result_or_says_what_was_wrong(weir):
 
 
 @pytest.mark.parametrize("database", ["postgres", "mongodb"])
-def test_a_load_test_goes_from_the_twin_table_to_the_twin_target_alone(weir, request, postgres, target, database):
-    if database == "postgres":
-        source = Table(postgres, 3)
-        place, key = {"url": postgres.url(), "table": source.name}, "id"
-    else:
-        source = Collection(request.getfixturevalue("replica_set"), 3)
-        place, key = {"url": source.mongodb.url(), "collection": source.collection.name}, "_id"
+def test_a_test_run_goes_from_the_twin_table_to_the_twin_target_alone(
+    weir, request, postgres, target, database
+):
+    is_postgres = database == "postgres"
+    source = Table(postgres, 3) if is_postgres else Collection(request.getfixturevalue("replica_set"), 3)
     follow(weir, source.source(), target.sink, test_lane=True)
     before = {name: target.client.dump(name) for name in target.client.keys()}
-    (weir.folder / "sample.jsonl").write_text('{"name":"test","price":1,"stock":1}\n')
-    plan = {
-        "name": "changes",
-        "send": [{"to": place, "events": "sample.jsonl", "map": f".{key} = $seq", "stages": [{"rate": 40, "for": "500ms"}]}],
-        "watch": [{"from": target.sink["url"], "expect": 1}],
-        "thresholds": {"lost": 0},
-    }
-    (weir.folder / "plan.yaml").write_text(json.dumps(plan))
-    result = json.loads(weir.run("load", "plan.yaml", "--json", expect=None).stdout)
-    assert (result["sent"], result["watch"][0]["received"]) == (20, 20), result
+    run = weir.run("lane", "open").stdout.strip()
+    if is_postgres:
+        source.sql(f"INSERT INTO @_test VALUES (1, 'test', 5, 1, '{run}', 1800000000000, '0')")
+    else:
+        twin = source.mongodb.database[f"{source.collection.name}_test"]
+        twin.insert_one({"_id": 1, "name": "test", "price": 5, "stock": 1} | stamps(run, 0))
+    seen = wait_until(lambda: target.client.get(f"test_{run}:p:1"), "the test row")
+    assert json.loads(seen).items() >= {"n": "test", "p": 5, "load-test-id": run}.items()
 
     real = [name for name in target.client.keys() if not name.startswith(b"test_")]
     assert {name: target.client.dump(name) for name in real} == before
     assert target.read() == source.expected()
-    wait_until(lambda: len(slots(postgres)) == (database == "postgres"), "the test lane's slot to go")
+    weir.run("lane", "close", run)
+    wait_until(lambda: len(slots(postgres)) == is_postgres, "the test lane's slot to go")

@@ -27,7 +27,9 @@ def test_what_real_debezium_emits_gives_the_tables_rows(weir, postgres, kafka, t
     columns = "price numeric(30, 2), free numeric, j jsonb, day date, at timestamp, large text"
     table, topic = postgres.table(f"id bigint PRIMARY KEY, {columns}"), kafka.topic(3)
     values = """-1234567890123456789012345.60, 0.005, '{"a": [1]}', '2026-01-31', '2026-01-31 12:00:00.5'"""
-    postgres.sql(f"ALTER TABLE {table} ALTER large SET STORAGE EXTERNAL; INSERT INTO {table} VALUES (1, {values})")
+    postgres.sql(
+        f"ALTER TABLE {table} ALTER large SET STORAGE EXTERNAL; INSERT INTO {table} VALUES (1, {values})"
+    )
     with running_debezium(tmp_path, postgres, kafka, QUICK_START) as debezium:
         debezium.start(table, "debezium", topic, events=12)
         wait_until(lambda: kafka.count(topic) or debezium.process.poll(), "Debezium's snapshot", timeout=300)
@@ -38,7 +40,9 @@ def test_what_real_debezium_emits_gives_the_tables_rows(weir, postgres, kafka, t
         postgres.sql(f"UPDATE {table} SET id = 228930314431312345, large = 'small' WHERE id = 4")
         debezium.wait()
     drop_slots(weir, postgres)
-    events = [json.loads(message.value())["payload"]["op"] for message in kafka.read(topic) if message.value()]
+    events = [
+        json.loads(message.value())["payload"]["op"] for message in kafka.read(topic) if message.value()
+    ]
     assert set(events) == set("rcudtm")
 
     convert(weir, kafka, topic, target, "debezium", expect=3)

@@ -41,7 +41,9 @@ def test_changes_a_truncate_a_sweep_and_a_repair_touch_only_its_own(weir, postgr
     target.put(999, FOREIGN)
 
     table.sql("TRUNCATE @; INSERT INTO @ SELECT n, 'new', n, 1 FROM generate_series(3, 50) n")
-    table.sql("UPDATE @ SET stock = 0 WHERE id = 3; UPDATE @ SET id = 60 WHERE id = 4; DELETE FROM @ WHERE id = 5")
+    table.sql(
+        "UPDATE @ SET stock = 0 WHERE id = 3; UPDATE @ SET id = 60 WHERE id = 4; DELETE FROM @ WHERE id = 5"
+    )
     await_equal(target.read, table.expected() | {"999": FOREIGN})
     assert running.stop() == 0
 
@@ -69,7 +71,11 @@ def test_older_versions_through_kafka_bring_nothing_back(weir, kafka, target):
         kafka.produce(
             topic,
             [
-                {"key": key, "value": body and json.dumps(body), "headers": [("weir-version", f"0.{v}"), *more]}
+                {
+                    "key": key,
+                    "value": body and json.dumps(body),
+                    "headers": [("weir-version", f"0.{v}"), *more],
+                }
                 for key, v, body, *more in changes
             ],
         )
@@ -111,7 +117,9 @@ def test_deletes_are_forgotten_after_the_stated_time(weir, postgres, redis):
     follow(weir, table.source(), redis.sink | {"remember_deletes": "1s"})
     [stamps] = redis.client.keys("weir:converter:*:stamps")
     table.sql("DELETE FROM @ WHERE id = 1")
-    wait_until(lambda: table.sql("UPDATE @ SET price = 1") or redis.client.hkeys(stamps) == [b"p:2"], "forgetting")
+    wait_until(
+        lambda: table.sql("UPDATE @ SET price = 1") or redis.client.hkeys(stamps) == [b"p:2"], "forgetting"
+    )
 
 
 def test_select_and_when_delete_but_only_where_there_are_keys(weir, postgres, request):
@@ -137,7 +145,7 @@ def test_one_reader_feeds_many_converters_through_kafka(weir, postgres, kafka, r
     follow(weir, table.source(), kafka.url(topic), [], file="reader.yaml")
     group = kafka.name("v1")
     path = weir.pipeline({"url": kafka.url(topic), "group": group}, redis.sink, STEPS)
-    converters = [weir.start("run", path) for _ in range(2)]
+    converters = [weir.start("run", path).wait_until_ready() for _ in range(2)]
     wait_until(lambda: [len(own) for own in kafka.members(group)] == [2, 2], "both converters", timeout=60)
     table.sql("TRUNCATE @; INSERT INTO @ SELECT n, 'new', n, n % 3 FROM generate_series(25, 75) n")
     converters[0].stop()
@@ -159,8 +167,10 @@ def test_verify_passes_while_changes_are_in_flight(weir, postgres, redis):
     verifying = weir.start("verify", "pipeline.yaml", "--json")
     with postgres.connect() as writer:
         wait_until(
-            lambda: writer.execute(f"UPDATE {table.name} SET price = price + 1 WHERE random() < 0.1")
-            and verifying.process.poll() is not None,
+            lambda: (
+                writer.execute(f"UPDATE {table.name} SET price = price + 1 WHERE random() < 0.1")
+                and verifying.process.poll() is not None
+            ),
             "verify",
             timeout=120,
         )
@@ -182,6 +192,7 @@ def test_latencies_lag_and_bytes_are_measured(weir, postgres, redis):
     assert sum(metric("weir_latency_seconds_count")) == 3
     assert len(metric("weir_slot_lag_bytes")) == 1
     running.stop()
+    assert "read 3 records: 3 delivered" in running.stderr
     written = sum(len(key) + len(redis.client.get(key)) for key in redis.client.keys("p:*"))
     assert re.search(rf"\d+ ?B in, {written} ?B out", running.stderr), running.stderr
 
@@ -205,5 +216,11 @@ def test_init_writes_a_converter_and_check_warns_of_now(weir):
 def test_a_tombstone_keeps_its_key_where_the_sink_computes_keys(weir, kafka):
     before, after = kafka.topic(), kafka.topic()
     kafka.produce(before, [{"key": "1", "value": '{"id":1}'}, {"key": "1", "value": None}])
-    weir.run("run", weir.pipeline({"url": kafka.url(before), "until": "end"}, {"url": kafka.url(after), "key": ".id"}))
-    assert [(message.key(), message.value()) for message in kafka.read(after)] == [(b"1", b'{"id":1}'), (b"1", None)]
+    weir.run(
+        "run",
+        weir.pipeline({"url": kafka.url(before), "until": "end"}, {"url": kafka.url(after), "key": ".id"}),
+    )
+    assert [(message.key(), message.value()) for message in kafka.read(after)] == [
+        (b"1", b'{"id":1}'),
+        (b"1", None),
+    ]

@@ -22,7 +22,9 @@ def positions(weir, statement):
 
 
 def bookmark(weir):
-    return positions(weir, "SELECT CAST(position AS text) FROM weir_positions WHERE CAST(name AS text) LIKE 'bookmark%'")[0][0]
+    return positions(
+        weir, "SELECT CAST(position AS text) FROM weir_positions WHERE CAST(name AS text) LIKE 'bookmark%'"
+    )[0][0]
 
 
 def test_a_lone_server_is_refused_with_what_to_run(weir, mongodb):
@@ -35,7 +37,9 @@ def test_a_quiet_collection_keeps_a_fresh_token(weir, replica_set, target):
     other = replica_set.collection()
     for _ in range(2):
         before = bookmark(weir).split()[4:]
-        wait_until(lambda old=before: other.insert_one({}) and bookmark(weir).split()[4:] != old, "a new token")
+        wait_until(
+            lambda old=before: other.insert_one({}) and bookmark(weir).split()[4:] != old, "a new token"
+        )
 
 
 def test_updates_that_are_looked_up_late_and_transactions(weir, replica_set, target):
@@ -61,7 +65,10 @@ def test_lost_history_brings_a_new_snapshot(weir, replica_set, target):
     source.collection.delete_one({"_id": 1})
     generation, built, _, _, token = bookmark(weir).split()
     from_1970 = f"{generation} {built} 0 0 820000000100000001{token[18:]}"
-    positions(weir, f"UPDATE weir_positions SET position = CAST('{from_1970}' AS blob) WHERE CAST(name AS text) LIKE 'bookmark%'")
+    positions(
+        weir,
+        f"UPDATE weir_positions SET position = CAST('{from_1970}' AS blob) WHERE CAST(name AS text) LIKE 'bookmark%'",
+    )
     assert "no longer has the changes" in follow(weir, source.source(), target.sink).stderr
     assert target.read() == source.expected()
 

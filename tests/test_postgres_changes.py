@@ -5,7 +5,16 @@ import signal
 
 import pytest
 
-from tests.support.converters import FOLLOWING, STEPS, RedisTarget, Table, await_equal, drop_slots, follow, slots
+from tests.support.converters import (
+    FOLLOWING,
+    STEPS,
+    RedisTarget,
+    Table,
+    await_equal,
+    drop_slots,
+    follow,
+    slots,
+)
 from tests.support.program import parse_lines
 from tests.support.proxy import Proxy
 from tests.support.waiting import wait_until
@@ -30,7 +39,9 @@ def copy_whole(weir, postgres, table, target):
 
 def test_the_snapshot_and_the_stream_convert_types_as_a_plain_read_does(weir, postgres, target):
     postgres.sql("CREATE DOMAIN weight AS numeric")
-    columns = "t text, b bool, d numeric, f float8, j jsonb, a int[], y bytea, z timestamptz, w weight, e text"
+    columns = (
+        "t text, b bool, d numeric, f float8, j jsonb, a int[], y bytea, z timestamptz, w weight, e text"
+    )
     table = postgres.table(f"id bigint PRIMARY KEY, {columns}")
     values = r"""E'\\N\té\n\\"', true, 0.1234567890123456789012, 'NaN', '{"a": [1, "\n"]}', '{1,NULL}',
                  '\x00ff', '2026-01-31 12:00+02', 1.5, NULL"""
@@ -61,7 +72,9 @@ def test_new_and_generated_columns_and_partitions(weir, postgres, target):
     copy_whole(weir, postgres, "parted", target)
     postgres.sql("ALTER TABLE parted ADD n int; UPDATE parted SET id = 2, n = 5")
     await_equal(target.read, {"2": {"id": 2, "n": 5}})
-    postgres.sql("ALTER TABLE parted ADD twice int GENERATED ALWAYS AS (2 * n) STORED; UPDATE parted SET n = 6")
+    postgres.sql(
+        "ALTER TABLE parted ADD twice int GENERATED ALWAYS AS (2 * n) STORED; UPDATE parted SET n = 6"
+    )
     await_equal(target.read, {"2": {"id": 2, "n": 6, "twice": 12}})
 
 
@@ -144,7 +157,9 @@ def test_a_snapshot_that_was_read_but_not_delivered_is_taken_again(weir, postgre
         proxy.cut()
         sink = target.sink | {"url": target.sink["url"].replace(str(valkey.port), str(proxy.port))}
         running = weir.start("run", weir.pipeline(table.source(), sink, STEPS))
-        wait_until(lambda: postgres.sql("SELECT 1 FROM pg_stat_replication WHERE flush_lsn > '0/0'"), "a stream")
+        wait_until(
+            lambda: postgres.sql("SELECT 1 FROM pg_stat_replication WHERE flush_lsn > '0/0'"), "a stream"
+        )
         running.stop(signal.SIGKILL)
         proxy.restore()
         follow(weir, table.source(), sink)
@@ -161,7 +176,9 @@ def test_a_restart_resumes_unless_something_else_has_moved_the_slot(weir, postgr
     assert "snapshot" not in resumed.stderr
     table.sql("UPDATE @ SET price = 6")
     wait_until(lambda: not slots(postgres)[0]["active"], "the reader to leave")
-    postgres.sql("SELECT pg_replication_slot_advance(slot_name, pg_current_wal_lsn()) FROM pg_replication_slots")
+    postgres.sql(
+        "SELECT pg_replication_slot_advance(slot_name, pg_current_wal_lsn()) FROM pg_replication_slots"
+    )
     assert "something else has moved it on" in follow(weir, table.source(), target.sink).stderr
     assert target.read() == table.expected()
     assert len(slots(postgres)) == 1
@@ -208,9 +225,13 @@ def test_a_new_group_wins_over_the_old_one_and_drops_its_slot_once_it_stops(weir
     await_equal(target.read, table.expected())
     assert old.stop() == 0
     assert target.read() == table.expected()
-    wait_until(lambda: [slot["slot_name"][:7] for slot in slots(postgres)] == ["weir_v2"], "the old slot to go")
+    wait_until(
+        lambda: [slot["slot_name"][:7] for slot in slots(postgres)] == ["weir_v2"], "the old slot to go"
+    )
     assert "stop that one first" in weir.run("run", "v1.yaml", expect=1).stderr
     new.stop()
-    wait_until(lambda: not postgres.sql("SELECT 1 FROM pg_locks WHERE locktype = 'advisory'"), "the lock to go")
+    wait_until(
+        lambda: not postgres.sql("SELECT 1 FROM pg_locks WHERE locktype = 'advisory'"), "the lock to go"
+    )
     weir.start("run", "v1.yaml")
     await_equal(target.read, dict.fromkeys(table.expected(), "old"))

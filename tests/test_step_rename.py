@@ -7,7 +7,9 @@ KEYS = {"name": "n", "variants": "v", "price": "p"}
 
 def rename(weir, options, records, expect=0):
     stdin = "".join(json.dumps(record) + "\n" for record in records)
-    return parse_lines(weir.run("run", weir.pipeline("-", "-", [{"rename": options}]), stdin=stdin, expect=expect).stdout)
+    return parse_lines(
+        weir.run("run", weir.pipeline("-", "-", [{"rename": options}]), stdin=stdin, expect=expect).stdout
+    )
 
 
 def test_keys_shorten_at_every_depth_and_come_back(weir):

@@ -41,7 +41,9 @@ class Capture:
         self.table = self.topic = ""
 
     def renew(self) -> None:
-        wait_until(lambda: not self.postgres.sql("SELECT 1 FROM pg_replication_slots WHERE active"), "idle slots")
+        wait_until(
+            lambda: not self.postgres.sql("SELECT 1 FROM pg_replication_slots WHERE active"), "idle slots"
+        )
         self.postgres.sql("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots")
         if self.table:
             self.postgres.sql(f"DROP TABLE {self.table}")
@@ -84,7 +86,15 @@ class Capture:
         end = self.postgres.sql("SELECT pg_current_wal_lsn()::text AS lsn")[0]["lsn"]
         command = ["pg_recvlogical", "-d", self.postgres.url(), "-S", "peer", "--start", "-E", end, "-F", "0"]
         return run_command(
-            [*command, "-f", "/dev/null", "-o", "proto_version=1", "-o", f"publication_names=debezium_{self.table}"]
+            [
+                *command,
+                "-f",
+                "/dev/null",
+                "-o",
+                "proto_version=1",
+                "-o",
+                f"publication_names=debezium_{self.table}",
+            ]
         )
 
     def before_snapshot(self) -> None:
@@ -108,7 +118,9 @@ class Capture:
         hashes = [hash(tuple(event.get("after", event).values())) for event in events]
         return len(hashes), sum(hashes)
 
-    def contender(self, name: str, run: Callable[[], Sample], before: Callable[[], None], **more: object) -> Contender:
+    def contender(
+        self, name: str, run: Callable[[], Sample], before: Callable[[], None], **more: object
+    ) -> Contender:
         return Contender(name, run, output=self.checksum, before=before, **more)
 
     def lag(self, rate: int) -> Sample:
@@ -122,7 +134,9 @@ class Capture:
                 for tick in range(200):
                     time.sleep(max(0, started + tick / 100 - time.monotonic()))
                     numbers = f"generate_series({tick * rows}, {(tick + 1) * rows - 1}) n"
-                    connection.execute(f"INSERT INTO {self.table} {ROWS.replace('n / 8.0', now)} FROM {numbers}")
+                    connection.execute(
+                        f"INSERT INTO {self.table} {ROWS.replace('n / 8.0', now)} FROM {numbers}"
+                    )
             wait_until(lambda: self.kafka.count(self.topic) >= 200 * rows, "the changes")
 
         with self.weir() as running:
@@ -130,7 +144,9 @@ class Capture:
             started = time.monotonic()
             sample = watch_process(running.process.pid, write)
         lags = [m.timestamp()[1] - json.loads(m.value())["amount"] for m in self.kafka.messages(self.topic)]
-        return dataclasses.replace(sample, records=len(lags), p99_seconds=statistics.quantiles(lags, n=100)[98] / 1000)
+        return dataclasses.replace(
+            sample, records=len(lags), p99_seconds=statistics.quantiles(lags, n=100)[98] / 1000
+        )
 
 
 @contextlib.contextmanager
@@ -150,7 +166,9 @@ def changes_snapshot(bench: Bench) -> None:
     """A table's snapshot to Kafka. Debezium is timed from its first event, and weir from its start."""
     with capturing(bench) as capture:
         ours = capture.contender("weir run", capture.run_weir, capture.before_snapshot)
-        theirs = capture.contender("Debezium", lambda: capture.run_debezium("initial"), capture.before_snapshot, target=3)
+        theirs = capture.contender(
+            "Debezium", lambda: capture.run_debezium("initial"), capture.before_snapshot, target=3
+        )
         bench.compare("changes-snapshot", capture.count, [ours], [theirs])
 
 
@@ -159,8 +177,16 @@ def changes_stream(bench: Bench) -> None:
     """A backlog of inserts to Kafka, beside Debezium and pg_recvlogical; then the lag at half that rate."""
     with capturing(bench) as capture:
         ours = capture.contender("weir run", capture.run_weir, capture.before_weir_stream)
-        theirs = capture.contender("Debezium", lambda: capture.run_debezium("no_data"), capture.before_peer_stream, target=3)
-        ceiling = Contender("pg_recvlogical", capture.run_recvlogical, before=capture.before_peer_stream, target=0.8, warm_up_runs=0)
+        theirs = capture.contender(
+            "Debezium", lambda: capture.run_debezium("no_data"), capture.before_peer_stream, target=3
+        )
+        ceiling = Contender(
+            "pg_recvlogical",
+            capture.run_recvlogical,
+            before=capture.before_peer_stream,
+            target=0.8,
+            warm_up_runs=0,
+        )
         bench.compare("changes-stream", capture.count, [ours], [theirs, ceiling])
         rate = round(capture.count / ours.median(lambda sample: sample.seconds) / 2)
         paced = Contender("weir run", lambda: capture.lag(rate), warm_up_runs=0)
@@ -173,9 +199,18 @@ def bulk_reads(bench: Bench) -> None:
     seconds, port = 3, free_port()
     url, keys = f"http://127.0.0.1:{port}/products", 10_000
     with running_valkey(bench.folder) as valkey:
-        product = {"n": "x" * 40, "b": "brand", "p": 19.99, "s": ["S", "M"], "m": "https://example.com/" + "y" * 60}
+        product = {
+            "n": "x" * 40,
+            "b": "brand",
+            "p": 19.99,
+            "s": ["S", "M"],
+            "m": "https://example.com/" + "y" * 60,
+        }
         valkey.client().mset({f"p:{n:012}": json.dumps(product, separators=",:") for n in range(keys)})
-        bodies = [json.dumps({"ids": [f"p:{n:012}" for n in range(first, keys, keys // 20)]}) for first in range(keys // 20)]
+        bodies = [
+            json.dumps({"ids": [f"p:{n:012}" for n in range(first, keys, keys // 20)]})
+            for first in range(keys // 20)
+        ]
         script = bench.path("requests.lua")
         script.write_text(
             "local all, at = {}, 0\n"
@@ -190,12 +225,36 @@ def bulk_reads(bench: Bench) -> None:
         def run_weir() -> Sample:
             made: list[int] = []
             wrk = [peer("wrk"), "-t1", "-c64", f"-d{seconds}s", "-s", script, url]
-            with server_process(command, bench.path("weir.log"), lambda: is_listening(port), signal.SIGTERM) as weir:
+            with server_process(
+                command, bench.path("weir.log"), lambda: is_listening(port), signal.SIGTERM
+            ) as weir:
                 assert request(url, bodies[0]).json() == [product] * 20
-                sample = watch_process(weir.pid, lambda: made.append(requests_made(subprocess.check_output(wrk, text=True))))
+                sample = watch_process(
+                    weir.pid, lambda: made.append(requests_made(subprocess.check_output(wrk, text=True)))
+                )
             return dataclasses.replace(sample, records=made[0])
 
         count = bench.scaled(100_000)
-        mget = ["valkey-benchmark", "-p", str(valkey.port), "-a", PASSWORD, "-c", "64", "-n", str(count), "-r", str(keys), "-q", "MGET"]
-        ceiling = bench.command("valkey-benchmark", [*mget, *["p:__rand_int__"] * 20], stdout=bench.path("mget.txt"), target=0.5, warm_up_runs=0)
+        mget = [
+            "valkey-benchmark",
+            "-p",
+            str(valkey.port),
+            "-a",
+            PASSWORD,
+            "-c",
+            "64",
+            "-n",
+            str(count),
+            "-r",
+            str(keys),
+            "-q",
+            "MGET",
+        ]
+        ceiling = bench.command(
+            "valkey-benchmark",
+            [*mget, *["p:__rand_int__"] * 20],
+            stdout=bench.path("mget.txt"),
+            target=0.5,
+            warm_up_runs=0,
+        )
         bench.compare("bulk-reads", count, [Contender("weir run", run_weir, warm_up_runs=0)], [ceiling])

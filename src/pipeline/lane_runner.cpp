@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "connectors/changes/change.hpp"
 #include "pipeline/taps.hpp"
 #include "steps/hosted.hpp"
 
@@ -202,7 +203,9 @@ void LaneRunner::wake_parked() {
 void LaneRunner::decode(Batch& batch) {
   if (batch.decode) std::exchange(batch.decode, nullptr)(batch);
   for (Refusal& refusal : batch.refusals) refusal.component = source_name;
-  received_.add(batch.rows.size() + batch.refusals.size());
+  // A sweep travels alone, and is no record.
+  if (batch.rows.size() != 1 || connectors::clearing_of(batch.rows[0]) != connectors::Clearing::sweep)
+    received_.add(batch.rows.size() + batch.refusals.size());
   bytes_.add(batch.input().size());
   ages_.record(batch.rows);
   tap(source_name, batch);

@@ -43,14 +43,18 @@ def running_mongodb(folder, replica_set=False):
         def restart():
             """As after a crash."""
             running.close()
-            running.enter_context(server_process(command, folder / "mongodb.log", lambda: is_listening(server.port)))
+            running.enter_context(
+                server_process(command, folder / "mongodb.log", lambda: is_listening(server.port))
+            )
 
         server.restart = restart
         restart()
         with pymongo.MongoClient("127.0.0.1", server.port, directConnection=True) as first:
             if replica_set:
                 first.admin.command("replSetInitiate")
-                wait_until(lambda: first.admin.command("hello")["isWritablePrimary"], "a primary", timeout=120)
+                wait_until(
+                    lambda: first.admin.command("hello")["isWritablePrimary"], "a primary", timeout=120
+                )
             first.admin.command("createUser", "admin", pwd=PASSWORD, roles=["root"])
         with pymongo.MongoClient("127.0.0.1", server.port, username="admin", password=PASSWORD) as client:
             client.shop.command("createUser", USER, pwd=PASSWORD, roles=["readWrite"])

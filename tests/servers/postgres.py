@@ -66,7 +66,9 @@ def running_postgres(folder):
             """As after a crash."""
             running.close()
             log = folder / "postgres.log"
-            running.enter_context(server_process([*command, *(f"--{s}" for s in more)], log, server.is_ready, signal.SIGQUIT))
+            running.enter_context(
+                server_process([*command, *(f"--{s}" for s in more)], log, server.is_ready, signal.SIGQUIT)
+            )
 
         server.restart = restart
         restart()

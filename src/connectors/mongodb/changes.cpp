@@ -91,6 +91,10 @@ class MongoChangeSource final : public Source {
     const Buffer reply = WEIR_TRY(client_.command(WEIR_TRY(bson_of(R"({"ping":1})", arena)), stop));
     if (const uint64_t time = time_in(WEIR_TRY(from_bson(reply.view(), arena)), "operationTime", arena))
       return time;
+    const Buffer hello = WEIR_TRY(client_.command(WEIR_TRY(bson_of(R"({"hello":1})", arena)), stop));
+    const Value server = WEIR_TRY(from_bson(hello.view(), arena));
+    if (server.get("setName", arena).present() || server.get("isreplicaset", arena).present())
+      return unavailable("the replica set is not ready; if it is new, run rs.initiate()");
     return fatal(
         "only a replica set has change streams; start mongod with --replSet rs0, and run rs.initiate()");
   }
@@ -152,7 +156,7 @@ class MongoChangeSource final : public Source {
         stop));
     inlet.ready();
     while (WEIR_TRY(wait_for_room(inlet, stop))) {
-      if (!read_.is_built) finish_rebuild(inlet);
+      if (!read_.is_built) WEIR_TRY(finish_rebuild(inlet));
       WEIR_TRY(read_changes(inlet, stop));
     }
     return {};
@@ -200,12 +204,12 @@ class MongoChangeSource final : public Source {
     return true;
   }
 
-  void finish_rebuild(Inlet& inlet) {
-    if (sweep_) {
-      read_.is_built = sweep_->position().has_value();
-      if (read_.is_built)
-        log::info("{}: the snapshot has been delivered; following changes", context_.pipeline);
-    } else if (snapshot_.position().value_or(false)) {
+  Status finish_rebuild(Inlet& inlet) {
+    if (sweep_ && sweep_->position()) {
+      read_.is_built = true;
+      if (request_.purpose == Purpose::follow) WEIR_TRY(keeper_.save(delivered()));
+      log::info("{}: the snapshot has been delivered; following changes", context_.pipeline);
+    } else if (!sweep_ && snapshot_.position().value_or(false)) {
       Batch batch;
       batch.rows.push_back(batch.make_row(
           {}, {}, batch.add_origin({collection_.name, "time"}), 0,
@@ -213,9 +217,14 @@ class MongoChangeSource final : public Source {
       batch.ack = sweep_.emplace().track(0);
       inlet.push(std::move(batch));
     }
+    return {};
   }
 
-  Bookmark delivered() const { return tracker_.position().value_or(begun_); }
+  Bookmark delivered() const {
+    Bookmark bookmark = tracker_.position().value_or(begun_);
+    bookmark.is_built = read_.is_built;
+    return bookmark;
+  }
 
   Status chores() {
     return request_.purpose == Purpose::follow && keeper_.is_due() ? keeper_.save(delivered()) : Status();
