@@ -81,7 +81,8 @@ class Differ::Walk {
   }
 
   std::vector<Pair> pair_as(const Rule& rule, Values expected, Values actual, bool as_elements) {
-    auto pairs = rule.key ? pair_keyed(expected, actual, rule.key) : pair_unordered(expected, actual, as_elements);
+    auto pairs =
+        rule.key ? pair_keyed(expected, actual, rule.key) : pair_unordered(expected, actual, as_elements);
     const auto moved = [](Pair pair) {
       return pair.expected != pair.actual && std::max(pair.expected, pair.actual) != Pair::alone;
     };
@@ -126,7 +127,9 @@ class Differ::Walk {
     const Places right = sorted(actual);
     std::pair<Places, Places> rest;
     for (size_t i = 0, j = 0; i < left.size() || j < right.size();) {
-      const int side = i == left.size() ? 1 : j == right.size() ? -1 : order(expected[left[i]], actual[right[j]]);
+      const int side = i == left.size()    ? 1
+                       : j == right.size() ? -1
+                                           : order(expected[left[i]], actual[right[j]]);
       if (side == 0) pairs.push_back({left[i++], right[j++]});
       if (side < 0) rest.first.push_back(left[i++]);
       if (side > 0) rest.second.push_back(right[j++]);
@@ -219,7 +222,8 @@ std::vector<Pair> Differ::pair_up(Values expected, Values actual, Arena& scratch
   return Walk(*this, scratch, nullptr).pair_unordered(expected, actual, false);
 }
 
-std::vector<Pair> Differ::pair_by_rule(Values expected, Values actual, Arena& scratch, std::string_view root) {
+std::vector<Pair> Differ::pair_by_rule(Values expected, Values actual, Arena& scratch,
+                                       std::string_view root) {
   path_ = {};
   std::vector<Difference> none;
   Walk walk(*this, scratch, &none);

@@ -44,8 +44,8 @@ class Differ {
   std::vector<Pair> pair_up(std::span<const Value> expected, std::span<const Value> actual, Arena& scratch);
 
   /// Pairs two lists of bodies by their places, or as the rule for the path `root` says.
-  std::vector<Pair> pair_by_rule(std::span<const Value> expected, std::span<const Value> actual, Arena& scratch,
-                                 std::string_view root);
+  std::vector<Pair> pair_by_rule(std::span<const Value> expected, std::span<const Value> actual,
+                                 Arena& scratch, std::string_view root);
 
   /// For each rule, how many differences it has hidden.
   std::span<const uint64_t> suppressed() const { return suppressed_; }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <bit>
 #include <filesystem>
 #include <thread>
@@ -32,11 +33,18 @@ std::string_view key_of(const char* entry) {
   return {entry + sizeof(Head), load_unaligned<Head>(entry).key_size};
 }
 
+[[gnu::always_inline]] inline void prefetch(const char* from, size_t bytes) {
+  constexpr size_t cache_line = 64;
+  constexpr size_t most_bytes = 1024;  // past that the processor has seen the pattern
+  for (size_t offset = 0; offset < std::min(bytes, most_bytes) + cache_line; offset += cache_line)
+    __builtin_prefetch(from + offset);
+}
+
 template <class Each>
 void for_each_entry(std::string_view block, Each each) {
   for (const char* entry = block.begin(); entry != block.end();) {
-    __builtin_prefetch(entry + 1024);
     const auto head = load_unaligned<Head>(entry);
+    prefetch(entry + 2048, head.entry_size());
     each(entry, head);
     entry += head.entry_size();
   }
@@ -51,7 +59,9 @@ class Grouper {
 
   Status visit_all(size_t thread, Join::Visit visit) {
     chain();
-    for (const uint32_t first : firsts_) {
+    for (size_t i = 0; i < firsts_.size(); ++i) {
+      prefetch_pair(firsts_[std::min(i + 8, firsts_.size() - 1)]);
+      const uint32_t first = firsts_[i];
       for (auto& payloads : sides_) payloads.clear();
       for (uint32_t at = first; at != none; at = links_[at].next) {
         const auto head = load_unaligned<Head>(links_[at].entry);
@@ -72,6 +82,12 @@ class Grouper {
     uint32_t next = none;
   };
 
+  [[gnu::always_inline]] void prefetch_pair(uint32_t first) const {
+    constexpr size_t usual_entry_bytes = 192;
+    prefetch(links_[first].entry, usual_entry_bytes);
+    if (links_[first].next != none) prefetch(links_[links_[first].next].entry, usual_entry_bytes);
+  }
+
   void chain() {
     slots_.assign(std::bit_ceil((2 * links_.size()) + 1), none);
     firsts_.clear();
@@ -79,8 +95,8 @@ class Grouper {
     for (uint32_t i = 0; i < links_.size(); ++i) {
       Link& link = links_[i];
       const auto holds_other_key = [&](uint32_t first) {
-        return first != none &&
-               (links_[first].hash != link.hash || !same_bytes(key_of(links_[first].entry), key_of(link.entry)));
+        return first != none && (links_[first].hash != link.hash ||
+                                 !same_bytes(key_of(links_[first].entry), key_of(link.entry)));
       };
       size_t slot = link.hash & mask;
       while (holds_other_key(slots_[slot])) slot = (slot + 1) & mask;
@@ -126,6 +142,8 @@ Status Join::Writer::add(Side side, std::string_view key, std::string_view paylo
   char* const to = block.reserve(head.entry_size());
   std::memcpy(to, &head, sizeof(head));
   block.commit(copy_bytes(copy_bytes(to + sizeof(head), key), payload));
+  // Or the next entry's stores would wait for memory, and all the work on later records with them.
+  prefetch(to + head.entry_size(), head.entry_size());
   return {};
 }
 
@@ -168,7 +186,8 @@ Status Join::seal(size_t partition, Buffer& block) {
 
 Status Join::read(Extent extent, Buffer& into) const {
   char* const to = into.reserve(extent.size);
-  if (std::cmp_not_equal(::pread(file_.get(), to, extent.size, static_cast<off_t>(extent.offset)), extent.size))
+  if (std::cmp_not_equal(::pread(file_.get(), to, extent.size, static_cast<off_t>(extent.offset)),
+                         extent.size))
     return fatal("cannot read a temporary file back: {}", errno_text());
   into.commit(to + extent.size);
   return {};

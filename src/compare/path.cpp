@@ -88,7 +88,8 @@ Result<PathPattern> PathPattern::parse(std::string_view text) {
     if (valid) pattern.steps_.push_back(std::move(*step));
   }
   if (valid) return pattern;
-  return config_error(R"("{}" is not a path; write one like .total, .items[].price, .prices.* or ."a b")", text);
+  return config_error(R"("{}" is not a path; write one like .total, .items[].price, .prices.* or ."a b")",
+                      text);
 }
 
 bool PathPattern::covers(const Path& path) const {

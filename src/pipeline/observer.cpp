@@ -33,9 +33,11 @@ Observer::Observer(std::shared_ptr<const config::SourceSpec> spec, const Service
 
 Result<std::unique_ptr<Observer>> Observer::start(std::shared_ptr<const config::SourceSpec> spec,
                                                   const Services& services, const Lane& lane,
-                                                  std::string_view name, Listener listener) {
+                                                  std::string_view name, Listener listener,
+                                                  Workers* helpers) {
   auto observer = std::make_unique<Observer>(std::move(spec), services, lane, name, std::move(listener));
   Observer& self = *observer;
+  self.helpers_ = helpers;
   self.source_ =
       WEIR_TRY(lane.is_production() ? self.spec_->open(self.context_) : self.spec_->open_twin(self.context_));
   if (self.source_ == nullptr) return nullptr;
@@ -43,6 +45,7 @@ Result<std::unique_ptr<Observer>> Observer::start(std::shared_ptr<const config::
     pthread_setname_np(pthread_self(), "weir-observer");
     const std::stop_callback on_destruction(destroyed, [&] { self.stop_.request_stop(); });
     self.result_ = self.read();
+    while (self.lent_ > 0) std::this_thread::sleep_for(std::chrono::microseconds(100));
     static_cast<void>(self.source_->close(self.stop_.get_token()));  // it has nothing to commit
     self.ended_ = true;
   });
@@ -67,9 +70,24 @@ Status Observer::read() {
 
 void Observer::push(Batch batch) {
   ready_ = true;
+  ++batch_count_;
+  // When the helpers are busy the source's thread does the work, which holds the source back.
+  if (helpers_ == nullptr || lent_ >= 2 * helpers_->size()) {
+    show(std::move(batch));
+    return;
+  }
+  ++lent_;
+  helpers_->post([this, batch = std::move(batch)] mutable {
+    show(std::move(batch));
+    --lent_;
+  });
+}
+
+void Observer::show(Batch batch) {
   if (batch.decode) std::exchange(batch.decode, nullptr)(batch);
   {
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_, std::defer_lock);
+    if (helpers_ == nullptr) lock.lock();
     listener_(batch);
   }
   // Acknowledging a queue's message would take it from production.
@@ -91,6 +109,21 @@ Status Observer::await_ready(Duration timeout, const std::stop_token& cancel) {
     return fatal("cannot read {}: {}", spec_->url.shown, last_error_.empty() ? "no answer yet" : last_error_);
   }
   return ended_ ? result_ : Status();
+}
+
+Status Observer::await_end(const std::stop_token& cancel) {
+  constexpr Duration patience = std::chrono::seconds(15);
+  uint64_t batches = 0;
+  uint64_t errors = 0;
+  Instant last_well = services_.clock.now();
+  while (!ended_ && sleep_for(std::chrono::milliseconds(2), cancel)) {
+    if (std::exchange(batches, batch_count_) != batch_count_) errors = error_count_;
+    if (errors == error_count_) last_well = services_.clock.now();
+    if (services_.clock.now() - last_well < patience) continue;
+    const std::scoped_lock lock(mutex_);
+    return fatal("cannot read {}: {}", spec_->url.shown, last_error_);
+  }
+  return stop();
 }
 
 Status Observer::stop() {

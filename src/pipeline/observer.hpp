@@ -23,14 +23,19 @@ class Observer final : private Inlet {
   using Listener = std::function<void(Batch&)>;
 
   /// In a test lane it follows the twin, and is null if there is none. `name` is for logs and metrics.
+  /// With `helpers`, batches are shown on several threads at once and in no order.
   static Result<std::unique_ptr<Observer>> start(std::shared_ptr<const config::SourceSpec> spec,
                                                  const Services& services, const Lane& lane,
-                                                 std::string_view name, Listener listener);
+                                                 std::string_view name, Listener listener,
+                                                 Workers* helpers = nullptr);
   Observer(std::shared_ptr<const config::SourceSpec> spec, const Services& services, const Lane& lane,
            std::string_view name, Listener listener);
 
   /// Waits until the source's position is fixed or it has ended. Fails with the source's last error.
   Status await_ready(Duration timeout, const std::stop_token& cancel);
+  /// Waits for the source's end, or for `cancel`. It gives up on a source that keeps failing and gives
+  /// nothing.
+  Status await_end(const std::stop_token& cancel);
   bool ended() const { return ended_; }
   /// Stops reading, if it has not ended, and says how it went.
   Status stop();
@@ -49,6 +54,7 @@ class Observer final : private Inlet {
   void set_lag(int64_t /*records*/) override {}
 
   Status read();
+  void show(Batch batch);
 
   const std::shared_ptr<const config::SourceSpec> spec_;
   const Listener listener_;
@@ -61,7 +67,10 @@ class Observer final : private Inlet {
   std::atomic<bool> ready_ = false;
   std::atomic<bool> ended_ = false;
   std::atomic<uint64_t> error_count_ = 0;
-  std::mutex mutex_;  // for the listener and the next one
+  std::atomic<uint64_t> batch_count_ = 0;
+  Workers* helpers_ = nullptr;
+  std::atomic<size_t> lent_ = 0;  // batches that helpers have
+  std::mutex mutex_;              // for the listener and the next one
   std::string last_error_;
   Status result_;
   std::jthread thread_;
