@@ -16,6 +16,9 @@ class RunCommand final : public Command {
     arguments.add("--ofrep ADDRESS", ofrep_address_,
                   "Serve flags and the kill switches of test runs over OFREP on this port of loopback, or at "
                   "HOST:PORT.");
+    arguments.add(
+        "--affinity VALUE", affinity_,
+        "Handle the events that a mirror run sends with this affinity, and report their outcomes to it.");
     host_.declare(arguments);
   }
 
@@ -34,6 +37,7 @@ class RunCommand final : public Command {
     state::ProcessInfo info{.command = "run"};
     for (const auto& definition : definitions) info.pipelines.push_back(definition->name);
     host->join(std::move(info));
+    host->runs->affinity = affinity_;
     std::unique_ptr<server::Ofrep> ofrep;
     if (!ofrep_address_.empty())
       ofrep = WEIR_TRY(server::Ofrep::listen(ofrep_address_, flags::storage_in(*host->store), *host->runs));
@@ -46,6 +50,7 @@ class RunCommand final : public Command {
   std::vector<std::string> files_;
   std::string probes_address_;
   std::string ofrep_address_;
+  std::string affinity_;
   HostArguments host_;
 };
 

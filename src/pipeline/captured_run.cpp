@@ -56,7 +56,7 @@ class CapturedSinkSpec final : public config::SinkSpec {
 
 }  // namespace
 
-Status run_captured(Definition pipeline, Capture& capture, Workers& workers) {
+Status run_captured(Definition pipeline, Capture& capture, Workers& workers, const std::stop_token& cancel) {
   SharedCapture shared{capture};
   for (config::SinkEndpoint& sink : pipeline.sinks)
     sink.spec = std::make_shared<CapturedSinkSpec>(*sink.spec, shared);
@@ -85,6 +85,7 @@ Status run_apart(Definition pipeline, FunctionRef<void(Value letter)> dead_lette
   const auto running =
       WEIR_TRY(Pipeline::open(std::make_shared<const Definition>(std::move(pipeline)), services));
   running->start();
+  const std::stop_callback on_cancel(cancel, [&] { running->abandon(); });
   return running->wait();
 }
 

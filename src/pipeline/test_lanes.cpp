@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "pipeline/affinity.hpp"
 #include "pipeline/pipeline.hpp"
 #include "pipeline/twins.hpp"
 
@@ -49,12 +50,13 @@ TestLanes::~TestLanes() {
 }
 
 void TestLanes::start() {
-  if (definition_->test_lane && services_.runs != nullptr) {
+  if (services_.runs != nullptr && (definition_->test_lane || !services_.runs->affinity.empty())) {
     subscription_ = services_.runs->subscribe(std::bind_front(&TestLanes::add, this));
   }
 }
 
 void TestLanes::add(const std::shared_ptr<const state::OpenRun>& run) {
+  if (!definition_->test_lane && run->kind() != "mirror") return;
   std::unique_lock lock(mutex_);
   if (std::ranges::count_if(lanes_, &TestLane::over) > remembered_runs) {
     const auto oldest = std::ranges::find_if(lanes_, &TestLane::over);
@@ -99,7 +101,9 @@ Status TestLanes::serve(TestLane& lane, const std::stop_token& stop) {
   // An idle connection to the store learns only now that an outage has broken it.
   const Status prepared = prepare();
   WEIR_TRY(!prepared && prepared.error().kind == ErrorKind::unavailable ? prepare() : prepared);
-  const std::shared_ptr<Pipeline> pipeline = WEIR_TRY(Pipeline::open(definition_, services_, test));
+  const auto in_lane =
+      lane.run->kind() == "mirror" ? for_mirror_run(definition_, *services_.runs) : definition_;
+  const std::shared_ptr<Pipeline> pipeline = WEIR_TRY(Pipeline::open(in_lane, services_, test));
   pipeline->start([ending] mutable { ending.request_stop(); });
   while (!pipeline->is_ready() && sleep_for(std::chrono::milliseconds(5), ending.get_token())) {
   }

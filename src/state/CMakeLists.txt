@@ -1,1 +1,1 @@
-weir_layer()
+weir_layer(LIBRARIES zstd)

@@ -17,9 +17,11 @@ namespace weir::state {
 /// from the store keeps pushing back, so an unreachable store ends it too. Once over it stays over.
 class OpenRun {
  public:
-  explicit OpenRun(const Run& run, Instant until) : id_(run.id), opened_ms_(run.opened_ms), until_(until) {}
+  explicit OpenRun(const Run& run, Instant until)
+      : id_(run.id), kind_(run.kind), opened_ms_(run.opened_ms), until_(until) {}
 
   const std::string& id() const { return id_; }
+  const std::string& kind() const { return kind_; }
   int64_t opened_ms() const { return opened_ms_; }
 
   Run::State state() const;
@@ -36,6 +38,7 @@ class OpenRun {
   Run::State state_locked() const;
 
   const std::string id_;
+  const std::string kind_;
   const int64_t opened_ms_;
   mutable std::mutex mutex_;
   mutable std::condition_variable_any changed_;
@@ -71,6 +74,9 @@ class RunWatcher {
   void report(const std::string& run, const Participant& participant);
 
   Store& store() { return store_; }
+
+  /// Which of a mirror run's events are this process's to handle. Set it before anything subscribes.
+  std::string affinity;
 
  private:
   struct Signal {

@@ -19,6 +19,20 @@ std::span<const Value> one_or_many(const Value& value, Arena& scratch) {
   return value.is(Kind::array) ? value.elements(scratch) : std::span(&value, 1);
 }
 
+Status append_parameters(Value query, Arena& scratch, std::string& target) {
+  if (!query.is(Kind::object))
+    return bad_record("the query must be an object, but is {}", kind_name(query.kind()));
+  for (const Member& parameter : query.members(scratch)) {
+    for (const Value value : one_or_many(parameter.value, scratch)) {
+      if (value.is(Kind::null)) continue;
+      const std::string text = WEIR_TRY(text_of(value, scratch));
+      target += fmt::format("{}{}={}", target.contains('?') ? '&' : '?',
+                            http::percent_encode(parameter.name()), http::percent_encode(text));
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 void Target::declare(config::Options& options) {
@@ -64,17 +78,17 @@ Status Target::append_path(const Row& row, Arena& scratch, std::string& target) 
 
 Status Target::append_query(const Row& row, Arena& scratch, std::string& target) const {
   const Value query = WEIR_TRY(query_.single(row, scratch));
-  if (!query.is(Kind::object))
-    return bad_record("the query must be an object, but is {}", kind_name(query.kind()));
-  for (const Member& parameter : query.members(scratch)) {
-    for (const Value value : one_or_many(parameter.value, scratch)) {
-      if (value.is(Kind::null)) continue;
-      const std::string text = WEIR_TRY(text_of(value, scratch));
-      target += fmt::format("{}{}={}", target.contains('?') ? '&' : '?',
-                            http::percent_encode(parameter.name()), http::percent_encode(text));
-    }
-  }
-  return {};
+  return append_parameters(query, scratch, target);
+}
+
+Result<std::string_view> recorded_target(Value request, Arena& scratch) {
+  const std::string_view path = request.get("path", scratch).text(scratch);
+  if (!path.starts_with('/')) return bad_record("its recorded path does not start with a slash");
+  const Value query = request.get("query", scratch);
+  const std::string_view text = query.is(Kind::string) ? query.text(scratch) : "";
+  std::string target = http::target_of(fmt::format("http://host{}{}{}", path, text.empty() ? "" : "?", text));
+  if (query.is(Kind::object)) WEIR_TRY(append_parameters(query, scratch, target));
+  return scratch.copy(target);
 }
 
 }  // namespace weir::connectors

@@ -29,4 +29,7 @@ class Target {
   std::string literal_;
 };
 
+/// The path and query of a recorded `$request`, in `scratch`.
+Result<std::string_view> recorded_target(Value request, Arena& scratch);
+
 }  // namespace weir::connectors

@@ -1,4 +1,4 @@
-#include "base/time_text.hpp"
+#include "base/moment.hpp"
 #include "config/component.hpp"
 #include "config/registry.hpp"
 #include "connectors/changes/feed.hpp"
@@ -31,10 +31,8 @@ struct weir::config::OptionType<weir::connectors::kafka::Moment> {
     using clients::kafka::Consumer;
     if (node.text == "beginning" || node.text == "end") {
       target.time = node.text == "end" ? Consumer::end : Consumer::beginning;
-    } else if (const auto time = parse_time(node.text)) {
-      target.time = std::max<int64_t>(time->epoch_ms(), 0);
-    } else if (const auto ago = parse_duration(node.text)) {
-      target.time = std::max<int64_t>(Clock::system().epoch_ms() - to_milliseconds(*ago), 0);
+    } else if (const auto moment = parse_moment(node.text)) {
+      target.time = std::max<int64_t>(*moment, 0);
     } else {
       return node.error(
           "expected beginning, end, a time such as 2026-01-31T08:00:00Z, or how long ago, such as 15m");
