@@ -45,6 +45,22 @@ void mark(std::string_view text, std::string_view bytes, uint64_t* marks) {
   }
 }
 
+// Writing a fixed number of places for each word, and keeping only the true ones, spares a branch for each.
+size_t list(std::span<const uint64_t> marks, uint32_t* places) {
+  const uint32_t* const first = places;
+  uint32_t base = 1;
+  for (uint64_t word : marks) {
+    uint32_t* const end = places + std::popcount(word);
+    do {
+#pragma GCC unroll 8
+      for (int i = 0; i < 8; ++i) *places++ = base + take_mark(word);
+    } while (word != 0);
+    places = end;
+    base += 64;
+  }
+  return places - first;
+}
+
 }  // namespace
 }  // namespace weir::formats::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -54,6 +70,7 @@ namespace weir::formats {
 
 HWY_EXPORT(count);
 HWY_EXPORT(mark);
+HWY_EXPORT(list);
 
 size_t count_byte(std::string_view text, char byte) { return HWY_DYNAMIC_DISPATCH(count)(text, byte); }
 
@@ -61,6 +78,10 @@ void mark_bytes(std::string_view text, std::string_view bytes, std::vector<uint6
   marks.resize((text.size() + 63) / 64);
   HWY_DYNAMIC_DISPATCH(mark)(text, bytes, marks.data());
   if (const size_t used = text.size() % 64; used != 0) marks.back() &= (uint64_t{1} << used) - 1;
+}
+
+size_t list_marks(std::span<const uint64_t> marks, uint32_t* places) {
+  return HWY_DYNAMIC_DISPATCH(list)(marks, places);
 }
 
 }  // namespace weir::formats

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -15,6 +16,9 @@ size_t count_byte(std::string_view text, char byte);
 /// Sets bit `i % 64` of `marks[i / 64]` where `text[i]` is one of `bytes`, of which there are one to four.
 /// `text` must lie in a `Buffer`, whose padding is read.
 void mark_bytes(std::string_view text, std::string_view bytes, std::vector<uint64_t>& marks);
+
+/// Writes the place after each mark, and returns how many there are. `places` needs room for 8 more.
+size_t list_marks(std::span<const uint64_t> marks, uint32_t* places);
 
 /// Takes the lowest mark out of `marks`, and returns its place.
 inline unsigned take_mark(uint64_t& marks) {

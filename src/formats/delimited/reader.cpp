@@ -10,6 +10,12 @@ void decode(Batch& batch, const ChunkReader::Chunk& chunk,
             const std::shared_ptr<const DelimitedLayout>& layout) {
   DelimitedTable& table = DelimitedTable::make(batch, layout, chunk.line_ends + 1);
   batch.rows.reserve(chunk.line_ends + 1);
+  if (table.add_plain_lines(chunk.line_ends)) {
+    for (uint32_t row = 0; row < chunk.line_ends; ++row)
+      batch.rows.push_back(batch.make_row(Value::table_row(table, row), table.line(row), chunk.origin,
+                                          chunk.first_line + row));
+    return;
+  }
   Splitter splitter(batch.input().view(), layout->dialect);
   Splitter::Line line;
   for (int64_t number = chunk.first_line; !splitter.done(); number += line.line_ends) {
