@@ -21,6 +21,21 @@ void report_letter(Value letter) {
 
 }  // namespace
 
+std::shared_ptr<const config::SinkSpec> RejectionPrinter::sink() {
+  return pipeline::letter_sink([this](std::span<const Value> letters) {
+    for (const Value letter : letters) {
+      if (rejected_++ < most_reported) report_letter(letter);
+    }
+    return Status();
+  });
+}
+
+Exit RejectionPrinter::finish() const {
+  if (rejected_ > most_reported)
+    fmt::print(stderr, "{} rejected; the first {} are shown\n", counted(rejected_, "record"), most_reported);
+  return rejected_ == 0 ? Exit::success : Exit::failing_verdict;
+}
+
 Result<config::SourceEndpoint> source_argument(std::string text, config::Scope& scope) {
   config::SourceEndpoint source;
   WEIR_TRY(config::OptionType<config::SourceEndpoint>::parse(
@@ -43,19 +58,13 @@ Result<Printer> Printer::make(config::Node program, bool raw, config::Scope& sco
 }
 
 Result<Exit> Printer::print(std::span<const config::SourceEndpoint> sources, size_t threads) const {
-  uint64_t rejected = 0;
+  RejectionPrinter rejections;
   pipeline::Workers workers(threads);
   metrics::Registry metrics;
-  const pipeline::Services services{
-      .workers = workers,
-      .metrics = metrics,
-      .dead_letters = pipeline::letter_sink([&](std::span<const Value> letters) {
-        for (const Value letter : letters) {
-          if (rejected++ < most_reported) report_letter(letter);
-        }
-        return Status();
-      }),
-      .store_name = "this command, which has no state store"};
+  const pipeline::Services services{.workers = workers,
+                                    .metrics = metrics,
+                                    .dead_letters = rejections.sink(),
+                                    .store_name = "this command, which has no state store"};
   for (const config::SourceEndpoint& source : sources) {
     if (source.spec->reads(output_.spec->address())) {
       return config_error("standard output goes to {}, which is also an input; write somewhere else",
@@ -69,9 +78,7 @@ Result<Exit> Printer::print(std::span<const config::SourceEndpoint> sources, siz
     if (!status && status.error().message == "standard output was closed") return Exit::success;
     WEIR_TRY(status);
   }
-  if (rejected > most_reported)
-    fmt::print(stderr, "{} rejected; the first {} are shown\n", counted(rejected, "record"), most_reported);
-  return rejected == 0 ? Exit::success : Exit::failing_verdict;
+  return rejections.finish();
 }
 
 }  // namespace weir::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <string>
 
 #include "cli/command.hpp"
@@ -10,6 +11,18 @@ namespace weir::cli {
 
 /// An endpoint from the command line, as a source.
 Result<config::SourceEndpoint> source_argument(std::string text, config::Scope& scope);
+
+/// Reports the first rejected records on standard error, for a command that keeps no dead letters.
+class RejectionPrinter {
+ public:
+  /// For `Services::dead_letters`. This must outlive it.
+  std::shared_ptr<const config::SinkSpec> sink();
+  /// Says how many were not shown. A failing verdict if there were any at all.
+  Exit finish() const;
+
+ private:
+  std::atomic<uint64_t> rejected_ = 0;
+};
 
 /// Runs bounded or endless sources through a jq program to standard output, with no state store. Rejected
 /// records are reported on standard error.

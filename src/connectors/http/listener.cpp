@@ -1,16 +1,12 @@
 #include "connectors/http/listener.hpp"
 
-#include <openssl/crypto.h>
-
 #include <algorithm>
-#include <latch>
 #include <map>
-#include <mutex>
-#include <semaphore>
 
 #include "base/text.hpp"
 #include "clients/http/uri.hpp"
 #include "connectors/http/events.hpp"
+#include "connectors/http/listening.hpp"
 #include "connectors/http/receipts.hpp"
 #include "formats/message_batch.hpp"
 #include "record/edit.hpp"
@@ -26,14 +22,6 @@ constexpr size_t max_events_in_a_request = 500'000;
 
 std::string_view without_last_slash(std::string_view path) {
   return path.ends_with('/') ? path.substr(0, path.size() - 1) : path;
-}
-
-bool carries_token(const Incoming& request, std::string_view token) {
-  constexpr std::string_view scheme = "bearer ";
-  const std::string_view given = http::find(request.fields, "authorization").value_or("");
-  return given.size() == scheme.size() + token.size() &&
-         equals_ignoring_case(given.substr(0, scheme.size()), scheme) &&
-         CRYPTO_memcmp(given.substr(scheme.size()).data(), token.data(), token.size()) == 0;
 }
 
 // The members of `$meta`.
@@ -59,55 +47,25 @@ struct Gathering {
   Ack ack;
 };
 
-// An acknowledgement can outlive the listener, if a drain runs out of time.
-struct Gate {
-  std::mutex mutex;
-  bool shut = false;
-};
-
 // Apart from `run` and `close`, all of it runs on the server's thread.
 class HttpListener final : public Source, private http::Service {
  public:
   HttpListener(ListenerSettings settings, std::unique_ptr<http::Server> server)
-      : settings_(std::move(settings)), server_(*server), owned_server_(std::move(server)) {}
-
-  ~HttpListener() override { shut_down(); }
+      : settings_(std::move(settings)), listening_(std::move(server)) {}
 
   Status run(Inlet& inlet, const std::stop_token& stop) override {
-    inlet_ = &inlet;
-    server_.start(*this);
-    inlet.ready();
-    {
-      std::binary_semaphore stopped(0);
-      const std::stop_callback wake(stop, [&] { stopped.release(); });
-      stopped.acquire();
-    }
-    server_.post([this] {
-      push_gathered();
-      inlet_ = nullptr;
-      detached_.count_down();
-    });
-    detached_.wait();
+    listening_.run(*this, inlet, stop, [this] { push_gathered(); });
     return {};
   }
 
   Status close(const std::stop_token& /*deadline*/) override {
-    shut_down();
+    listening_.close();
     return {};
   }
 
  private:
-  void shut_down() {
-    {
-      const std::scoped_lock lock(gate_->mutex);
-      gate_->shut = true;
-    }
-    owned_server_.reset();
-  }
-
   std::optional<Reply> screen(const Incoming& request) override {
-    if (!settings_.token.empty() && !carries_token(request, settings_.token.reveal()))
-      return Reply::error(401, "the bearer token is missing or wrong", {"WWW-Authenticate", "Bearer"});
+    if (auto refusal = demand_token(request, settings_.token)) return refusal;
     const std::string_view path = without_last_slash(http::path_of(request));
     const std::string_view expected = without_last_slash(settings_.path);
     if (path != expected && http::percent_decode(path) != expected)
@@ -118,22 +76,23 @@ class HttpListener final : public Source, private http::Service {
   }
 
   void serve(const Incoming& request, http::Ticket ticket) override {
-    if (auto refusal = take(request, ticket)) server_.reply(ticket, std::move(*refusal));
+    if (auto refusal = take(request, ticket)) listening_.server().reply(ticket, std::move(*refusal));
   }
 
   std::optional<Reply> take(const Incoming& request, http::Ticket ticket) {
-    if (inlet_ == nullptr) return Reply::error(503, "the pipeline is stopping");
+    Inlet* inlet = listening_.inlet();
+    if (inlet == nullptr) return Reply::error(503, "the pipeline is stopping");
     if (request.body.size() > max_events_in_a_request && count_events(request) > max_events_in_a_request)
       return Reply::error(
           413, "the body holds more than the limit of " + counted(max_events_in_a_request, "event"));
     const auto run = http::find(request.fields, test_run_header);
     const Lane lane = run ? Lane::test(std::string(*run)) : Lane::production();
-    if (run && !inlet_->admits(lane, count_events(request)))
+    if (run && !inlet->admits(lane, count_events(request)))
       return Reply::error(409, fmt::format("the test run \"{}\" is not open", printable(*run)));
     auto gathering = gatherings_.find(lane);
     if (gathering == gatherings_.end()) {
-      if (!inlet_->has_room_for(lane)) return Reply::error(503, "the pipeline is full");
-      if (gatherings_.empty()) server_.post([this] { push_gathered(); });
+      if (!inlet->has_room_for(lane)) return Reply::error(503, "the pipeline is full");
+      if (gatherings_.empty()) listening_.server().post([this] { push_gathered(); });
       gathering = gatherings_.emplace(lane, start_gathering()).first;
     }
     Receipt receipt{.ticket = ticket, .before = position_};
@@ -152,12 +111,9 @@ class HttpListener final : public Source, private http::Service {
 
   Gathering start_gathering() {
     auto receipts = std::make_shared<std::vector<Receipt>>();
-    Ack ack([this, gate = gate_, receipts](Outcome outcome) {
-      const std::scoped_lock lock(gate->mutex);
-      if (gate->shut) return;
-      server_.post([this, receipts, outcome = std::move(outcome)] mutable {
-        answer_senders(server_, *receipts, settings_.name, std::move(outcome), settings_.results.get());
-      });
+    Ack ack = listening_.acknowledgement([this, receipts](Outcome outcome) {
+      answer_senders(listening_.server(), *receipts, settings_.name, std::move(outcome),
+                     settings_.results.get());
     });
     return {formats::MessageBatch(settings_.format), std::move(receipts), std::move(ack)};
   }
@@ -208,7 +164,7 @@ class HttpListener final : public Source, private http::Service {
     Batch batch = gathering.messages.finish();
     batch.lane = lane;
     batch.ack = gathering.ack.share();
-    inlet_->push(std::move(batch));
+    listening_.inlet()->push(std::move(batch));
   }
 
   void push_gathered() {
@@ -220,17 +176,13 @@ class HttpListener final : public Source, private http::Service {
   }
 
   ListenerSettings settings_;
-  Inlet* inlet_ = nullptr;  // null once the pipeline is draining
   struct ByRun {
     // Only open runs are gathered, and those have names.
     bool operator()(const Lane& left, const Lane& right) const { return left.run() < right.run(); }
   };
   std::map<Lane, Gathering, ByRun> gatherings_;
   int64_t position_ = 0;
-  std::latch detached_{1};
-  std::shared_ptr<Gate> gate_ = std::make_shared<Gate>();
-  http::Server& server_;  // still good while `owned_server_` is being destroyed
-  std::unique_ptr<http::Server> owned_server_;
+  Listening listening_;
 };
 
 }  // namespace

@@ -1,0 +1,62 @@
+#include "connectors/http/listening.hpp"
+
+#include <openssl/crypto.h>
+
+#include <semaphore>
+
+#include "base/text.hpp"
+
+namespace weir::connectors {
+namespace {
+
+bool carries_token(const http::Incoming& request, std::string_view token) {
+  constexpr std::string_view scheme = "bearer ";
+  const std::string_view given = http::find(request.fields, "authorization").value_or("");
+  return given.size() == scheme.size() + token.size() &&
+         equals_ignoring_case(given.substr(0, scheme.size()), scheme) &&
+         CRYPTO_memcmp(given.substr(scheme.size()).data(), token.data(), token.size()) == 0;
+}
+
+}  // namespace
+
+void Listening::run(http::Service& service, Inlet& inlet, const std::stop_token& stop,
+                    FunctionRef<void()> last_task) {
+  inlet_ = &inlet;
+  server_.start(service);
+  inlet.ready();
+  {
+    std::binary_semaphore stopped(0);
+    const std::stop_callback wake(stop, [&] { stopped.release(); });
+    stopped.acquire();
+  }
+  server_.post([this, last_task] {
+    last_task();
+    inlet_ = nullptr;
+    detached_.count_down();
+  });
+  detached_.wait();
+}
+
+void Listening::close() {
+  {
+    const std::scoped_lock lock(gate_->mutex);
+    gate_->shut = true;
+  }
+  owned_.reset();
+}
+
+Ack Listening::acknowledgement(Ack::Listener answer) {
+  return Ack([this, gate = gate_, answer = std::move(answer)](Outcome outcome) mutable {
+    const std::scoped_lock lock(gate->mutex);
+    if (gate->shut) return;
+    server_.post(
+        [answer = std::move(answer), outcome = std::move(outcome)] mutable { answer(std::move(outcome)); });
+  });
+}
+
+std::optional<http::Reply> demand_token(const http::Incoming& request, const Secret& token) {
+  if (token.empty() || carries_token(request, token.reveal())) return std::nullopt;
+  return http::Reply::error(401, "the bearer token is missing or wrong", {"WWW-Authenticate", "Bearer"});
+}
+
+}  // namespace weir::connectors
