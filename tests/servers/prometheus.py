@@ -1,4 +1,4 @@
-"""Prometheus, scraping ports of loopback several times a second."""
+"""Prometheus, scraping ports of loopback several times a second, and taking remote-write."""
 
 import contextlib
 import urllib.parse
@@ -32,7 +32,11 @@ def running_prometheus(folder, ports):
     job = {"job_name": "test", "static_configs": [{"targets": [f"127.0.0.1:{port}" for port in ports]}]}
     settings = {"global": {"scrape_interval": "250ms"}, "scrape_configs": [job]}
     (folder / "prometheus.yml").write_text(yaml.safe_dump(settings))
-    command = ["prometheus", f"--web.listen-address=127.0.0.1:{server.port}"]
+    command = [
+        "prometheus",
+        f"--web.listen-address=127.0.0.1:{server.port}",
+        "--web.enable-remote-write-receiver",
+    ]
     with server_process(command, folder / "prometheus.log", server.is_ready):
         yield server
 
