@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <vector>
+
+#include "base/error.hpp"
+#include "record/value.hpp"
+
+namespace weir::tools::diagnose {
+
+/// The fields of calls, metrics and logs.
+enum class Field : uint8_t {
+  trace_id,
+  span_id,
+  parent_id,
+  timestamp,
+  duration_ms,
+  client_ip,
+  server_ip,
+  host,
+  service,
+  method,
+  code,
+  error,
+  kind,
+  peer,
+  name,
+  value,
+  counter,
+  labels,
+  level,
+  message,
+  unknown,
+};
+
+template <class T>
+struct ByField : std::array<T, std::to_underlying(Field::unknown) + 1> {
+  T& operator[](Field field) { return this->data()[std::to_underlying(field)]; }
+  const T& operator[](Field field) const { return this->data()[std::to_underlying(field)]; }
+};
+
+/// In any letter case, and with or without `_`, `-` and spaces: "Trace ID" and "traceId" are `trace_id`.
+Field field_named(std::string_view name);
+
+/// Finds the fields of one record after another. That is quickest if they have their keys in one order.
+class FieldFinder {
+ public:
+  /// Valid until the next call. `record` is an object.
+  const ByField<Value>& find(Value record, Arena& arena);
+
+ private:
+  struct Key {
+    std::string_view name;
+    Field field;
+  };
+
+  Field look_up(std::string_view name);
+
+  std::vector<Key> in_order_;  // those of the last record
+  std::vector<Key> seen_;
+  ByField<Value> values_;
+};
+
+/// Says why `timestamp` is not a time.
+Failure bad_time(Value timestamp);
+
+}  // namespace weir::tools::diagnose
