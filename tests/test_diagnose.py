@@ -170,7 +170,8 @@ def test_with_every_request_failing_memory_stays_in_the_budget(weir):
         for first in range(0, requests, 1000):
             running.feed(
                 "".join(
-                    f"{n},{START_MS + n // 100},b,c,1,500,stock,/items/{n}\n{n},{START_MS + n // 100},a,b,2,500,web,get\n"
+                    f"{n},{START_MS + n // 100},b,c,1,500,stock,/items/{n}\n"
+                    f"{n},{START_MS + n // 100},a,b,2,500,web,get\n"
                     for n in range(first, first + 1000)
                 )
             )

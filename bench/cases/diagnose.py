@@ -21,16 +21,15 @@ from tests.support.waiting import free_port, wait_until
 
 MAX_PEAK_MB = 256
 LIVE_SECONDS = 4
-JOIN = (
-    """COPY (SELECT * FROM input WHERE trace_id IN (SELECT trace_id FROM input WHERE code >= 500)) TO '{}'"""
-)
+JOIN = "COPY (FROM input WHERE trace_id IN (SELECT trace_id FROM input WHERE code >= 500)) TO '{}'"
 OTLP_SPANS = """(
-    SELECT span.traceId trace_id, span.spanId, span.parentSpanId, span.startTimeUnixNano, span.endTimeUnixNano,
-           CASE span.status.code WHEN 2 THEN 500 END code
-    FROM (SELECT unnest(flatten([scope.spans FOR scope IN flatten([r.scopeSpans FOR r IN resourceSpans])])) span
-          FROM read_json('{}', format = 'newline_delimited', columns = {{resourceSpans: 'STRUCT(scopeSpans STRUCT(
-              spans STRUCT(traceId VARCHAR, spanId VARCHAR, parentSpanId VARCHAR, startTimeUnixNano VARCHAR,
-                           endTimeUnixNano VARCHAR, status STRUCT(code INTEGER))[])[])[]'}})))"""
+    SELECT span.traceId trace_id, span.spanId, span.parentSpanId, span.startTimeUnixNano,
+           span.endTimeUnixNano, CASE span.status.code WHEN 2 THEN 500 END code
+    FROM (SELECT unnest(flatten([s.spans FOR s IN flatten([r.scopeSpans FOR r IN resourceSpans])])) span
+          FROM read_json('{}', format = 'newline_delimited', columns = {{resourceSpans: 'STRUCT(
+              scopeSpans STRUCT(spans STRUCT(
+                  traceId VARCHAR, spanId VARCHAR, parentSpanId VARCHAR, startTimeUnixNano VARCHAR,
+                  endTimeUnixNano VARCHAR, status STRUCT(code INTEGER))[])[])[]'}})))"""
 
 
 def beside_duckdb(bench: Bench, title: str, count: int, path: Path, table: str, target: float | None) -> None:
