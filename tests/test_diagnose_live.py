@@ -1,5 +1,6 @@
 """`weir diagnose` on endless inputs: OTLP from the OpenTelemetry SDK, and Kafka with several instances."""
 
+import contextlib
 import json
 import os
 import signal
@@ -8,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+from confluent_kafka import KafkaException
 
 from tests.support.examples import example
 from tests.support.http_client import request
@@ -117,10 +119,12 @@ def test_instances_merge_and_a_rebalance_counts_nothing_twice(weir, kafka, store
     def start():
         return weir.start("diagnose", "--json", "--name", name, "--calls", source)
 
+    def all_have_partitions(members):
+        with contextlib.suppress(KafkaException):  # a new broker has no coordinator yet
+            return [bool(owned) for owned in kafka.members(name)] == [True] * members
+
     def send_and_check(members):
-        wait_until(
-            lambda: [bool(owned) for owned in kafka.members(name)] == [True] * members, "the group", 60
-        )
+        wait_until(lambda: all_have_partitions(members), "the group", 60)
         calls = traffic.calls(400, START_MS + len(sent))
         sent.extend(calls)
         kafka.produce(topic, [{"key": call["trace_id"], "value": json.dumps(call)} for call in calls])
