@@ -7,3 +7,4 @@ dependencies:
   - nginx=1.31.1
   - sqlite=3.53.4
   - mongo-tools=100.13.0
+  - pyspark=4.1.2

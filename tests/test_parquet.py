@@ -38,7 +38,8 @@ def test_untouched_rows_keep_their_columns(weir):
     sinks = ["all.parquet", {"url": "some.parquet", "when": '.kind == "y"', "compression": "zstd"}]
     weir.run("run", weir.pipeline("in.parquet", sinks))
     everything, some = (pq.read_table(weir.folder / name) for name in ("all.parquet", "some.parquet"))
-    assert everything.schema.types == some.schema.types == pq.read_schema(weir.folder / "in.parquet").types
+    types = pq.read_schema(weir.folder / "in.parquet").types
+    assert everything.schema.types == some.schema.types == [*types[:-1], pa.string()]
     assert everything.drop(["kind"]).equals(pq.read_table(weir.folder / "in.parquet").drop(["kind"]))
     assert some.to_pylist() == TYPED.to_pylist()[1:2] * 20_000
 
@@ -125,3 +126,25 @@ def test_the_public_files(weir, public_data):
         weir.run("run", weir.pipeline(str(path), "copy.parquet"))
         assert weir.map(".", "copy.parquet") == weir.map(".", path), path.name
     assert "9999-12-31T03:00:00Z" in weir.map(".a", public_data / "parquet/int96_from_spark.parquet")
+
+
+def test_rows_that_a_step_has_edited_keep_the_types_of_their_columns(weir):
+    table = TYPED.append_column("small", pa.array([1, 2, None], pa.int16())).append_column(
+        "clock", pa.array([datetime.time(1, 2, 3), None, None], pa.time64("us"))
+    )
+    pq.write_table(table, weir.folder / "in.parquet")
+    weir.run("run", weir.pipeline("in.parquet", "out.parquet", [{"map": ".new = 1"}]))
+    edited, original = (
+        pq.read_table(weir.folder / name).drop(["kind"]) for name in ("out.parquet", "in.parquet")
+    )
+    assert edited.drop(["new"]).schema.types == original.schema.types
+    assert edited.drop(["new"]).to_pylist() == original.to_pylist()
+
+    changes = '.at = "soon" | .small = 100000 | .id |= tostring | .tags = {a: 1} | .ratio = 0.123456789012'
+    weir.run("run", weir.pipeline("in.parquet", "out.parquet", [{"map": changes}]))
+    row = (
+        pq.read_table(weir.folder / "out.parquet")
+        .select(["at", "small", "id", "tags", "ratio"])
+        .to_pylist()[1]
+    )
+    assert row == {"at": "soon", "small": 100000, "id": "2", "tags": {"a": 1}, "ratio": 0.123456789012}

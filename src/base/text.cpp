@@ -68,7 +68,15 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
   return fmt::format("{}", fmt::join(parts, separator));
 }
 
-bool is_utf8(std::string_view bytes) { return simdjson::validate_utf8(bytes.data(), bytes.size()); }
+bool is_utf8(std::string_view bytes) {
+  constexpr size_t worth_vectors = 40;
+  if (bytes.size() < worth_vectors) {
+    unsigned char all = 0;
+    for (const char c : bytes) all |= static_cast<unsigned char>(c);
+    if (all < 0x80) return true;
+  }
+  return simdjson::validate_utf8(bytes.data(), bytes.size());
+}
 
 std::string printable(std::string_view text) {
   const bool valid = is_utf8(text);

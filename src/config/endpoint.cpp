@@ -1,5 +1,7 @@
 #include "config/endpoint.hpp"
 
+#include "config/written_as.hpp"
+
 namespace weir::config {
 
 Result<Url> endpoint_url(const Node& endpoint) {
@@ -21,6 +23,7 @@ Status configure_endpoint(EndpointSpec& spec, Options& options, const Node& endp
   Node given = endpoint.without("url");
   given.type = Node::Type::map;
   WEIR_TRY(options.parse(given, scope, owner));
+  if (auto* curious = dynamic_cast<WrittenAs*>(&spec)) curious->written_as(given);
   return spec.prepare();
 }
 

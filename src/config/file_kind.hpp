@@ -38,6 +38,9 @@ class FileKind {
   /// A working file called `name`, and after it any files that it needs in the same folder.
   virtual std::vector<Sample> samples(const std::filesystem::path& name) const = 0;
 
+  /// Whether it is another kind with other samples, and so needs no reference page.
+  virtual bool is_only_a_sample() const { return false; }
+
   /// The command that takes such a file: "run".
   virtual std::string_view command() const = 0;
 };

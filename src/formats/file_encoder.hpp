@@ -9,6 +9,9 @@ namespace weir::formats {
 /// them.
 enum class FileShapes : uint8_t { same, differing };
 
+/// Whether each row is written with its file and position, in the formats that have typed columns.
+enum class Provenance : uint8_t { omit, add };
+
 /// Puts one file together from the messages that its encoder made.
 class FileWriter {
  public:
@@ -16,6 +19,10 @@ class FileWriter {
 
   /// May refuse a message that is one row.
   virtual Status write(std::span<Message* const> messages) = 0;
+  /// The memory of rows that wait for more to be written with them.
+  virtual size_t held_bytes() const { return 0; }
+  /// Writes those rows.
+  virtual Status flush() { return {}; }
   /// Completes the file, even if nothing was written.
   virtual Status finish() = 0;
 };

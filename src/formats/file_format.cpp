@@ -169,7 +169,8 @@ Result<std::unique_ptr<RecordReader>> FileFormatOptions::reader(Input input, Fil
                     type.format == Format::text ? BlankLines::keep : BlankLines::skip);
 }
 
-Result<std::unique_ptr<FileEncoder>> FileFormatOptions::encoder(FileType type, FileShapes shapes) const {
+Result<std::unique_ptr<FileEncoder>> FileFormatOptions::encoder(FileType type, FileShapes shapes,
+                                                                Provenance provenance) const {
   const bool is_delimited = type.format == Format::csv || type.format == Format::tsv;
   if (!schema_.empty() && type.format != Format::parquet) return config_error("`schema` is only for Parquet");
   if (!delimited_.columns.empty() && !is_delimited)
@@ -177,7 +178,7 @@ Result<std::unique_ptr<FileEncoder>> FileFormatOptions::encoder(FileType type, F
   if (is_delimited) return delimited_encoder(delimited(type.format), type.compression, shapes);
   if (type.format == Format::raw) return text_encoder(raw_messages(), {}, type.compression);
   if (type.format == Format::parquet) {
-    ParquetOptions options;
+    ParquetOptions options{.provenance = provenance};
     if (!compression_.empty() || type.compression != Compression::none)
       options.compression = type.compression;
     for (const auto& [name, text] : schema_)

@@ -53,7 +53,8 @@ class FileFormatOptions {
   FileFormatOptions with_text_fields(std::span<const std::string_view> names) const;
 
   Result<std::unique_ptr<RecordReader>> reader(Input input, FileType type) const;
-  Result<std::unique_ptr<FileEncoder>> encoder(FileType type, FileShapes shapes) const;
+  Result<std::unique_ptr<FileEncoder>> encoder(FileType type, FileShapes shapes,
+                                               Provenance provenance = Provenance::omit) const;
 
  private:
   void declare_shared(config::Options& options);

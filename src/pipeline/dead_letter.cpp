@@ -32,6 +32,16 @@ class LetterWriter {
   ObjectBuilder object_;
 };
 
+// Letters come in runs with one time.
+std::string_view time_text(int64_t epoch_ms) {
+  thread_local std::pair<int64_t, std::string> last;
+  if (last.second.empty() || last.first != epoch_ms) {
+    const std::chrono::sys_time<std::chrono::milliseconds> time{std::chrono::milliseconds(epoch_ms)};
+    last = {epoch_ms, fmt::format("{:%FT%T}Z", time)};
+  }
+  return last.second;
+}
+
 void write_body(const Refusal& refusal, LetterWriter& letter, Arena& arena) {
   const Row& row = refusal.row;
   const bool binary = row.body.form() == Value::Form::bytes;
@@ -39,7 +49,8 @@ void write_body(const Refusal& refusal, LetterWriter& letter, Arena& arena) {
     letter.bytes("body", binary ? row.body.raw() : row.record->bytes);
     letter.text("body_format", "raw");
   } else if (row.body.present()) {
-    Buffer json;
+    thread_local Buffer json;
+    json.clear();
     write_json(row.body, json, arena);
     letter.text("body", json.view());
     letter.text("body_format", "json");
@@ -84,9 +95,8 @@ Result<Envelope> read_envelope(Value letter, Arena& arena) {
 Value make_dead_letter(const Refusal& refusal, const Definition& pipeline, const Lane& lane, int64_t epoch_ms,
                        Arena& arena) {
   const Record& record = *refusal.row.record;
-  const std::chrono::sys_time<std::chrono::milliseconds> time{std::chrono::milliseconds(epoch_ms)};
   LetterWriter letter(arena);
-  letter.text("time", fmt::format("{:%FT%T}Z", time));
+  letter.text("time", time_text(epoch_ms));
   letter.text("pipeline", pipeline.name);
   letter.text("lane", lane.kind());
   if (!lane.is_production()) letter.text("run", lane.run());
@@ -98,8 +108,9 @@ Value make_dead_letter(const Refusal& refusal, const Definition& pipeline, const
   letter.text("position_name", record.origin->position_name);
   write_body(refusal, letter, arena);
   write_envelope(*refusal.row.envelope, letter, arena);
-  if (record.origin->details.present()) letter.set("meta", make_constant(record.origin->details, arena));
-  if (!pipeline.file.empty()) letter.text("pipeline_file", pipeline.file.string());
+  if (const Value details = record.origin->details; details.present() && details.size(arena) > 0)
+    letter.set("meta", make_constant(details, arena));
+  if (!pipeline.file.empty()) letter.text("pipeline_file", pipeline.file.native());
   return letter.finish();
 }
 

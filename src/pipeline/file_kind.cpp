@@ -60,6 +60,36 @@ tests:
       - {key: 'p:1', body: {n: Kettle, p: 30}}
 )yaml";
 
+constexpr std::string_view sample_ingest =
+    R"(# Ingests the files in inbox/: Parquet, CSV or JSON lines. Add `watch: true` to keep going, or read
+# s3://bucket/inbox/ or sqs://notifications instead.
+from:
+  url: inbox/
+  archive: lake/bronze/ # an exact copy of each file
+  reports: status/ # what became of its rows
+
+steps:
+  - validate:
+      columns: {environmentId: string, key: string, timestamp: int64, value: 'double?'}
+      rules:
+        - code: INVALID_TIMESTAMP
+          check: .timestamp > 1e12
+          explanation: A timestamp is in milliseconds since 1970.
+
+to:
+  - {url: lake/silver/valid=true/, format: parquet}
+  - {url: lake/events/, format: parquet}
+
+# The sample has one invalid row, so the run ends with exit status 3.
+dead_letters: {url: lake/silver/valid=false/, format: parquet}
+)";
+
+constexpr std::string_view sample_events = R"(environmentId,key,timestamp,value
+5f3a9c01,checkout,1767225600000,19.90
+5f3a9c01,signup,1767225660000,
+5f3a9c01,checkout,1767225720,5
+)";
+
 class PipelineFile : public config::FileKind {
  public:
   config::Shape shape() const override { return config::OptionType<Definition>::shape(); }
@@ -86,6 +116,14 @@ class PipelineFile : public config::FileKind {
   std::string_view command() const override { return "run"; }
 };
 
+class IngestFile final : public PipelineFile {
+ public:
+  std::vector<Sample> samples(const std::filesystem::path& name) const override {
+    return {{name, std::string(sample_ingest)}, {"inbox/sample.csv", std::string(sample_events)}};
+  }
+  bool is_only_a_sample() const override { return true; }
+};
+
 class ConverterFile final : public PipelineFile {
  public:
   std::vector<Sample> samples(const std::filesystem::path& name) const override {
@@ -98,6 +136,9 @@ const bool registered =
         {"pipeline"}, "A pipeline carries records from a source, through steps, to sinks.") &&
     config::FileKinds::add<ConverterFile>(
         {"converter"}, "A pipeline that keeps a copy of a table up to date from its changes.");
+
+const bool ingest_registered =
+    config::FileKinds::add<IngestFile>({"ingest"}, "A pipeline that ingests files, with a report for each.");
 
 }  // namespace
 }  // namespace weir::pipeline

@@ -52,7 +52,9 @@ void Rejections::reject(std::span<const Refusal> refusals, const Ack& ack, const
   const int64_t now_ms = services_.clock.epoch_ms();
   for (const Refusal& refusal : refusals) {
     const Record& record = *refusal.row.record;
-    const bool flood = pipeline_.stops_when_failing && window_.fail(receipt.first_record + record.index);
+    // A code is a verdict on the record, and no sign that the pipeline is at fault.
+    const bool flood = pipeline_.stops_when_failing && refusal.code.empty() &&
+                       window_.fail(receipt.first_record + record.index);
     if (flood && !answered) {
       ack.share().fail();
       fail_(flood_error(refusal));

@@ -5,6 +5,7 @@
 #include "connectors/file/follower.hpp"
 #include "connectors/file/local_store.hpp"
 #include "connectors/file/local_twin.hpp"
+#include "connectors/ingest/listed_files.hpp"
 #include "connectors/objects/object_source.hpp"
 #include "connectors/objects/watcher.hpp"
 #include "connectors/twins/naming.hpp"
@@ -22,6 +23,7 @@ class FileSourceSpec final : public config::SourceSpec {
                 "Keeps reading as files grow, through rotation, and resumes after a restart where it was. "
                 "For standard input it only makes the run endless.");
     watching_.declare(options);
+    ingest_.declare(options);
     declare_twin(options, *this);
   }
 
@@ -34,7 +36,11 @@ class FileSourceSpec final : public config::SourceSpec {
           "only lines of uncompressed UTF-8 can be followed; `watch: true` reads whole files");
     twin_ = WEIR_TRY(local_input_twin(*this));
     twin_format_ = twin_format(format_);
-    return format_.check(url.node);
+    if (ingest_.enabled() && (follow_ || standard))
+      return url.node.error(
+          "`archive` and `reports` need whole files; use a folder, and `watch` to keep reading");
+    WEIR_TRY(format_.check(url.node));
+    return ingest_.prepare(*this, nullptr);
   }
 
   bool bounded() const override { return !follow_ && !watching_.enabled; }
@@ -67,6 +73,9 @@ class FileSourceSpec final : public config::SourceSpec {
   Result<std::unique_ptr<Source>> open(const Context& context) const override {
     std::shared_ptr<ObjectStore> store = local_store(format_);
     Selection selection = local_selection(url);
+    if (ingest_.applies_in(context))
+      return ingest_listed({std::move(store), "", std::move(selection), watching_}, ingest_, format_,
+                           context);
     if (watching_.enabled)
       return watch_objects(std::move(store), std::move(selection), format_, watching_, context);
     std::error_code error;
@@ -77,11 +86,15 @@ class FileSourceSpec final : public config::SourceSpec {
   }
 
   std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
-    return local_twins(twin_, lane, format_);
+    return ingest_.twins(lane, local_twins(twin_, lane, format_));
   }
 
   Result<std::unique_ptr<Source>> open_twin(const Context& context) const override {
     if (!twin_) return nullptr;
+    if (ingest_.applies_in(context)) {
+      return ingest_twin({local_store(format_), "", twin_->files(context.lane), watching_}, ingest_,
+                         twin_format_, context);
+    }
     if (!watching_.enabled && twin_format_.type_of(url.path).can_follow() && !format_.converts_encoding())
       return follow_twin(*twin_, twin_format_, context);
     return watch_twin(local_store(format_), *twin_, twin_format_,
@@ -92,6 +105,7 @@ class FileSourceSpec final : public config::SourceSpec {
   formats::FileFormatOptions format_;
   bool follow_ = false;
   WatchOptions watching_;
+  IngestOptions ingest_;
   std::optional<TwinFolder> twin_;
   formats::FileFormatOptions twin_format_;
 };

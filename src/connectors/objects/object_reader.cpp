@@ -1,5 +1,7 @@
 #include "connectors/objects/object_reader.hpp"
 
+#include "record/codes.hpp"
+
 namespace weir::connectors {
 namespace {
 
@@ -44,6 +46,14 @@ Status read_object(std::unique_ptr<formats::ByteStream> bytes, const std::string
     }
   }
   return more ? Status() : within(shown, more.error());
+}
+
+Batch unreadable_object(const std::string& shown, std::string reason) {
+  Batch batch;
+  batch.decode = [origin = batch.add_origin({shown, "file"}), reason = std::move(reason)](Batch& own) {
+    own.refuse(own.make_row(Value::bytes(""), {}, origin, 0), reason, std::string(codes::unreadable_file));
+  };
+  return batch;
 }
 
 bool wait_for_room(Inlet& inlet, const std::stop_token& stop) {

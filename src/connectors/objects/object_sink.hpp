@@ -1,6 +1,7 @@
 #pragma once
 
 #include "config/component.hpp"
+#include "config/written_as.hpp"
 #include "connectors/objects/folder_twin.hpp"
 #include "connectors/objects/object_store.hpp"
 #include "formats/file_format.hpp"
@@ -8,11 +9,12 @@
 namespace weir::connectors {
 
 /// A sink that writes one object, or many under a folder.
-class ObjectSinkSpec : public config::SinkSpec {
+class ObjectSinkSpec : public config::SinkSpec, public config::WrittenAs {
  public:
   ObjectSinkSpec() { limits.batch_size = 100'000; }
 
   void declare(config::Options& options) override;
+  void written_as(const config::Node& options) override;
   Status prepare() override;
 
  protected:
@@ -36,6 +38,7 @@ class ObjectSinkSpec : public config::SinkSpec {
   config::Expression path_;
   ByteSize roll_size_{size_t{128} << 20};
   std::optional<Duration> roll_every_;
+  std::string encoding_options_;  // those that decide which rows are written, and how
 };
 
 }  // namespace weir::connectors

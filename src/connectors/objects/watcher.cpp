@@ -10,22 +10,6 @@
 namespace weir::connectors {
 namespace {
 
-// As downloads and uploads name a file until it is complete.
-bool is_partial(std::string_view name) {
-  return std::ranges::any_of(std::array{".tmp", ".part", ".partial", ".filepart", ".crdownload"},
-                             [&](std::string_view ending) { return name.ends_with(ending); });
-}
-
-// A file that cannot be read to its end becomes a dead letter, so that it neither stops the rest nor is
-// missed.
-Batch unreadable(const std::string& shown, std::string reason) {
-  Batch batch;
-  batch.decode = [origin = batch.add_origin({shown, "file"}), reason = std::move(reason)](Batch& own) {
-    own.refuse(own.make_row(Value::bytes(""), {}, origin, 1), reason);
-  };
-  return batch;
-}
-
 class Watcher final : public Source {
  public:
   Watcher(std::shared_ptr<ObjectStore> store, Selection selection, const formats::FileFormatOptions& format,
@@ -101,7 +85,7 @@ class Watcher final : public Source {
       return wait_for_room(inlet, stop);
     });
     if (stop.stop_requested()) return false;
-    if (!status) push(unreadable(shown, status.error().message));
+    if (!status) push(unreadable_object(shown, status.error().message));
     ack.settle();
     return true;
   }
@@ -132,6 +116,11 @@ class Watcher final : public Source {
 };
 
 }  // namespace
+
+bool is_partial(std::string_view name) {
+  return std::ranges::any_of(std::array{".tmp", ".part", ".partial", ".filepart", ".crdownload"},
+                             [&](std::string_view ending) { return name.ends_with(ending); });
+}
 
 void WatchOptions::declare(config::Options& options) {
   options.add("watch", enabled, "Keeps reading new files, each once, and remembers them across restarts.");

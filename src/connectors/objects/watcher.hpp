@@ -14,6 +14,9 @@ struct WatchOptions {
   void declare(config::Options& options);
 };
 
+/// As downloads and uploads name a file until it is complete.
+bool is_partial(std::string_view name);
+
 /// Reads each selected object once it has stopped changing, and again only if it changes. One is remembered
 /// when all its records are settled. `format` must outlive the source.
 std::unique_ptr<Source> watch_objects(std::shared_ptr<ObjectStore> store, Selection selection,

@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 #include "config/registry.hpp"
+#include "connectors/ingest/listed_files.hpp"
 #include "connectors/objects/object_sink.hpp"
 #include "connectors/objects/object_source.hpp"
 #include "connectors/objects/watcher.hpp"
@@ -34,6 +35,7 @@ class S3SourceSpec final : public config::SourceSpec {
   void declare(config::Options& options) override {
     format_.declare_reading(options);
     watching_.declare(options);
+    ingest_.declare(options);
     bucket_.declare(options);
     declare_twin(options, *this);
   }
@@ -42,7 +44,8 @@ class S3SourceSpec final : public config::SourceSpec {
     WEIR_TRY(bucket_.prepare(url));
     twin_ = WEIR_TRY(s3_twin(*this, selection().is_glob() ? selection().folder() : key_of_url(url)));
     twin_format_ = twin_format(format_);
-    return format_.check(url.node);
+    WEIR_TRY(format_.check(url.node));
+    return ingest_.prepare(*this, &bucket_);
   }
 
   bool bounded() const override { return !watching_.enabled; }
@@ -54,16 +57,24 @@ class S3SourceSpec final : public config::SourceSpec {
 
   Result<std::unique_ptr<Source>> open(const Context& context) const override {
     std::shared_ptr<ObjectStore> store = WEIR_TRY(bucket_.open());
+    if (ingest_.applies_in(context))
+      return ingest_listed({std::move(store), bucket_.bucket, selection(), watching_}, ingest_, format_,
+                           context);
     if (watching_.enabled) return watch_objects(std::move(store), selection(), format_, watching_, context);
     return read_objects(std::move(store), selection(), format_);
   }
 
   std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
-    return s3_twins(twin_, lane, bucket_);
+    return ingest_.twins(lane, s3_twins(twin_, lane, bucket_));
   }
 
   Result<std::unique_ptr<Source>> open_twin(const Context& context) const override {
     if (!twin_) return nullptr;
+    if (ingest_.applies_in(context)) {
+      return ingest_twin(
+          {WEIR_TRY(open_bucket(bucket_, *twin_)), bucket_.bucket, twin_->files(context.lane), watching_},
+          ingest_, twin_format_, context);
+    }
     return watch_twin(WEIR_TRY(open_bucket(bucket_, *twin_)), *twin_, twin_format_,
                       watching_.enabled ? watching_.poll_every : std::chrono::seconds(1), context);
   }
@@ -73,6 +84,7 @@ class S3SourceSpec final : public config::SourceSpec {
 
   formats::FileFormatOptions format_;
   WatchOptions watching_{.poll_every = std::chrono::seconds(10)};
+  IngestOptions ingest_;
   BucketOptions bucket_;
   std::optional<TwinFolder> twin_;
   formats::FileFormatOptions twin_format_;

@@ -45,11 +45,11 @@ class DelimitedWriter final : public FileWriter {
         add_row(*message, text);
         continue;
       }
-      WEIR_TRY(flush(text));
+      WEIR_TRY(write_rows(text));
       note_width(static_cast<const DelimitedLayout*>(message->attachment)->columns.size());
       WEIR_TRY(out_.write({{message->body.value_or("")}}));
     }
-    return flush(text);
+    return write_rows(text);
   }
 
   Status finish() override {
@@ -88,7 +88,7 @@ class DelimitedWriter final : public FileWriter {
     write_delimited_header(*layout_, text);
     text.push_back('\n');
     note_width(layout_->columns.size());
-    return flush(text);
+    return write_rows(text);
   }
 
   void add_row(Message& message, Buffer& text) {
@@ -106,7 +106,7 @@ class DelimitedWriter final : public FileWriter {
     wrote_ = true;
   }
 
-  Status flush(Buffer& text) {
+  Status write_rows(Buffer& text) {
     if (text.empty()) return {};
     compress(shared_.compression, text);
     Status status = out_.write({{text.view()}});
@@ -133,7 +133,7 @@ class DelimitedWriter final : public FileWriter {
           text.push_back(layout_->dialect.delimiter);
         text.push_back('\n');
       }
-      WEIR_TRY(flush(text));
+      WEIR_TRY(write_rows(text));
     }
     return {};
   }

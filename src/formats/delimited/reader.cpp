@@ -1,5 +1,6 @@
 #include "formats/delimited/reader.hpp"
 
+#include "formats/column_type.hpp"
 #include "formats/delimited/header.hpp"
 #include "formats/delimited/table.hpp"
 
@@ -43,6 +44,9 @@ class DelimitedReader final : public RecordReader {
     }
     const auto chunk = WEIR_TRY(chunks_.next(batch, cutter_));
     if (!chunk || batch.decode) return chunk.has_value();
+    TypeNotes notes;
+    notes.is_text = true;
+    const_cast<Origin*>(chunk->origin)->details = notes.store(batch.arena());
     batch.decode = [chunk = *chunk, layout = layout_](Batch& own) { decode(own, chunk, layout); };
     return true;
   }

@@ -120,6 +120,7 @@ Page builtins_page() {
 std::vector<Page> pages(std::span<const CommandHelp> commands) {
   std::vector<Page> all{commands_page(commands)};
   for (const auto& kind : config::FileKinds::entries()) {
+    if (kind.make()->is_only_a_sample()) continue;
     all.push_back(page(kind.names.front(),
                        fmt::format("\n{}\n\n{}", kind.summary, table_of(*kind.make()->shape().members))));
   }

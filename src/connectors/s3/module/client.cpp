@@ -1,8 +1,5 @@
 #include "connectors/s3/module/client.hpp"
 
-#include <aws/core/Aws.h>
-#include <aws/core/auth/AWSCredentialsProviderChain.h>
-#include <aws/core/client/DefaultRetryStrategy.h>
 #include <aws/core/utils/stream/PreallocatedStreamBuf.h>
 #include <aws/s3/S3Client.h>
 #include <aws/s3/model/AbortMultipartUploadRequest.h>
@@ -18,6 +15,8 @@
 #include <deque>
 #include <future>
 
+#include "connectors/s3/module/sdk.hpp"
+
 namespace weir::connectors {
 namespace {
 
@@ -28,35 +27,10 @@ constexpr uint64_t least_part_bytes = uint64_t{8} << 20;
 constexpr uint64_t most_parts = 10'000;
 constexpr size_t parts_at_once = 4;
 
-std::string endpoint_of(const BucketOptions& options) {
-  if (!options.endpoint.empty()) return options.endpoint;
-  for (const char* name : {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}) {
-    if (const char* value = std::getenv(name)) return value;
-  }
-  return {};
-}
-
 Aws::S3::S3ClientConfiguration configuration(const BucketOptions& options) {
-  Aws::S3::S3ClientConfiguration settings(
-      Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true});
-  if (!options.region.empty()) settings.region = options.region;
-  settings.endpointOverride = endpoint_of(options);
+  Aws::S3::S3ClientConfiguration settings(sdk_configuration(options, "S3"));
   settings.useVirtualAddressing = settings.endpointOverride.empty();
-  settings.caFile = options.ca_file.string();
-  settings.connectTimeoutMs = 5'000;
-  settings.requestTimeoutMs = to_milliseconds(options.timeout);
-  settings.disableExpectHeader = true;
-  settings.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(0);
-  // Many services other than Amazon's store the framing of trailing checksums as if it were data.
-  settings.checksumConfig.requestChecksumCalculation = Aws::Client::RequestChecksumCalculation::WHEN_REQUIRED;
-  settings.checksumConfig.responseChecksumValidation = Aws::Client::ResponseChecksumValidation::WHEN_REQUIRED;
   return settings;
-}
-
-std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials(const BucketOptions& options) {
-  if (options.access_key_id.empty()) return std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>();
-  return std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(
-      options.access_key_id, options.secret_access_key.reveal(), options.session_token.reveal());
 }
 
 // A range of a file, as a request's body.
@@ -86,7 +60,7 @@ class Body {
 class SdkClient final : public S3Client {
  public:
   explicit SdkClient(const BucketOptions& options)
-      : bucket_(options.bucket), sdk_(credentials(options), nullptr, configuration(options)) {}
+      : bucket_(options.bucket), sdk_(sdk_credentials(options), nullptr, configuration(options)) {}
 
   std::string shown(const std::string& key) const override { return fmt::format("s3://{}/{}", bucket_, key); }
 
@@ -149,9 +123,8 @@ class SdkClient final : public S3Client {
 
   template <class Request>
   Request request(const std::stop_token& stop) const {
-    Request made;
+    auto made = cancellable<Request>(stop);
     made.SetBucket(bucket_);
-    made.SetContinueRequestHandler([stop](const Aws::Http::HttpRequest*) { return !stop.stop_requested(); });
     return made;
   }
 
@@ -163,13 +136,7 @@ class SdkClient final : public S3Client {
     if (name == "NoSuchBucket") return fatal("{}: there is no such bucket", shown(key));
     if (code == Code::MOVED_PERMANENTLY)
       return fatal("{}: the bucket is in another region; set `region`", shown(key));
-    if (code == Code::REQUEST_NOT_MADE) return unavailable("{}: {}", shown(key), error.GetMessage());
-    const bool refused = code == Code::UNAUTHORIZED || code == Code::FORBIDDEN || name.contains("Token");
-    const bool passing = error.ShouldRetry() || static_cast<int>(code) >= 500 || name == "NoSuchUpload";
-    const std::string message =
-        fmt::format("{}: the service answered {} {}: {}{}", shown(key), static_cast<int>(code), name,
-                    error.GetMessage(), refused ? "; check the credentials" : "");
-    return Failure(Error{refused || passing ? ErrorKind::unavailable : ErrorKind::fatal, message});
+    return sdk_failure(shown(key), error, ErrorKind::fatal);
   }
 
   template <class Answer>
@@ -226,9 +193,6 @@ class SdkClient final : public S3Client {
 }  // namespace
 
 std::shared_ptr<S3Client> S3Client::open(const BucketOptions& options) {
-  // It is never shut down, since the module is never unloaded.
-  static std::once_flag started;
-  std::call_once(started, [] { Aws::InitAPI({}); });
   return std::make_shared<SdkClient>(options);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/backoff.hpp"
 #include "connectors/s3/module/client.hpp"
+#include "connectors/s3/module/sdk.hpp"
 #include "formats/descriptor_stream.hpp"
 
 namespace weir::connectors {
@@ -167,6 +168,6 @@ std::shared_ptr<ObjectStore> open_store(const BucketOptions& options) {
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] const S3Module weir_s3{open_store};
+extern "C" [[gnu::visibility("default")]] const S3Module weir_s3{open_store, open_queue};
 
 }  // namespace weir::connectors

@@ -7,9 +7,12 @@
 #include <arrow/util/float16.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "base/time_text.hpp"
+#include "formats/parquet/module/dictionaries.hpp"
 #include "record/edit.hpp"
 #include "record/json_reader.hpp"
 #include "record/json_writer.hpp"
@@ -91,6 +94,32 @@ Value extension(const arrow::ExtensionArray& column, int64_t row, Arena& arena) 
 template <class Array>
 Value text(const arrow::Array& column, int64_t row) {
   return Value::string_or_bytes(as<Array>(column).GetView(row)).stable();
+}
+
+// Parquet's writers are not made to check their text.
+bool is_all_utf8(const arrow::Array& column) {
+  if (column.type_id() == Type::DICTIONARY)
+    return is_all_utf8(*as<arrow::DictionaryArray>(column).dictionary());
+  const auto& strings = as<arrow::StringArray>(column);
+  if (strings.length() == 0) return true;
+  const std::span offsets(strings.raw_value_offsets(), strings.length() + 1);
+  const std::string_view all(reinterpret_cast<const char*>(strings.raw_data()), offsets.back());
+  const auto splits_a_character = [&](size_t at) { return at < all.size() && (all[at] & 0xc0) == 0x80; };
+  return is_utf8(all.substr(offsets.front())) && std::ranges::none_of(offsets, splits_a_character);
+}
+
+// Arrow makes the view of a dictionary at its first use, which several threads must not do at once.
+void prepare_dictionaries(const arrow::Array& column) {
+  if (column.type_id() == Type::DICTIONARY) {
+    as<arrow::DictionaryArray>(column).dictionary();
+  } else if (column.type_id() == Type::LIST) {
+    prepare_dictionaries(*as<arrow::ListArray>(column).values());
+  } else if (column.type_id() == Type::MAP) {
+    prepare_dictionaries(*as<arrow::MapArray>(column).keys());
+    prepare_dictionaries(*as<arrow::MapArray>(column).items());
+  } else if (column.type_id() == Type::STRUCT) {
+    for (const auto& field : as<arrow::StructArray>(column).fields()) prepare_dictionaries(*field);
+  }
 }
 
 }  // namespace
@@ -186,19 +215,57 @@ Value read_cell(const arrow::Array& column, int64_t row, Arena& arena) {
 ArrowTable::ArrowTable(std::shared_ptr<arrow::RecordBatch> batch)
     : batch_(std::move(batch)),
       columns_(batch_->columns()),
+      text_checks_(columns_.size()),
       row_bytes_(1 + (arrow::util::TotalBufferSize(*batch_) / std::max<int64_t>(batch_->num_rows(), 1))) {
-  for (const auto& field : batch_->schema()->fields()) names_.add_distinct(field->name());
+  arrow::FieldVector fields = batch_->schema()->fields();
+  for (size_t i = 0; i < fields.size(); ++i) {
+    names_.add_distinct(fields[i]->name());
+    if (names_.name(i) != fields[i]->name()) fields[i] = fields[i]->WithName(std::string(names_.name(i)));
+    prepare_dictionaries(*columns_[i]);
+    shortcuts_.push_back(shortcut_to(*columns_[i]));
+  }
+  batch_ = arrow::RecordBatch::Make(arrow::schema(std::move(fields)), batch_->num_rows(), columns_);
+}
+
+bool ArrowTable::proves(std::string_view column, ColumnType type) const {
+  const size_t at = names_.find(column);
+  if (at == ColumnNames::missing) return type.optional;
+  if (!type.optional && columns_[at]->null_count() > 0) return false;
+  if (type.name == ColumnType::Name::json) return true;
+  if (!without_dictionaries(columns_[at]->type())->Equals(arrow_type(type))) return false;
+  if (type.name != ColumnType::Name::string) return true;
+  std::call_once(text_checks_[at].once, [&] { text_checks_[at].is_utf8 = is_all_utf8(*columns_[at]); });
+  return text_checks_[at].is_utf8;
+}
+
+ArrowTable::Shortcut ArrowTable::shortcut_to(const arrow::Array& column) {
+  if (column.null_count() > 0) return {};
+  if (column.type_id() == Type::INT64) return {.integers = column.data()->GetValues<int64_t>(1)};
+  if (!column.type()->Equals(arrow::dictionary(arrow::int32(), arrow::utf8()))) return {};
+  const arrow::Array& dictionary = *as<arrow::DictionaryArray>(column).dictionary();
+  if (dictionary.length() > column.length() / 8 || dictionary.null_count() > 0) return {};
+  Shortcut shortcut{.indexes = column.data()->GetValues<int32_t>(1)};
+  shortcut.entries.reserve(dictionary.length());
+  for (int64_t i = 0; i < dictionary.length(); ++i)
+    shortcut.entries.push_back(text<arrow::BinaryArray>(dictionary, i));
+  return shortcut;
+}
+
+inline Value ArrowTable::cell(size_t column, uint32_t row, Arena& arena) const {
+  const Shortcut& shortcut = shortcuts_[column];
+  if (shortcut.integers != nullptr) return Value::integer(shortcut.integers[row]);
+  if (shortcut.indexes != nullptr) return shortcut.entries[shortcut.indexes[row]];
+  return read_cell(*columns_[column], row, arena);
 }
 
 Value ArrowTable::field(uint32_t row, std::string_view name, Arena& arena) const {
   const size_t column = names_.find(name);
-  return column == ColumnNames::missing ? Value() : read_cell(*columns_[column], row, arena);
+  return column == ColumnNames::missing ? Value() : cell(column, row, arena);
 }
 
 std::span<const Member> ArrowTable::fields(uint32_t row, Arena& arena) const {
   const std::span members(arena.allocate<Member>(columns_.size()), columns_.size());
-  for (size_t i = 0; i < members.size(); ++i)
-    members[i] = {names_.key(i), read_cell(*columns_[i], row, arena)};
+  for (size_t i = 0; i < members.size(); ++i) members[i] = {names_.key(i), cell(i, row, arena)};
   return members;
 }
 

@@ -52,6 +52,9 @@ class Appender {
         return is_json(type) && put<arrow::BinaryBuilder>(builder, std::optional(json(value)));
       case Type::LIST:
         return value.is(Kind::array) && append_list(value, type, static_cast<arrow::ListBuilder&>(builder));
+      case Type::MAP:
+        return value.is(Kind::object) && append_map(value, static_cast<const arrow::MapType&>(type),
+                                                    static_cast<arrow::MapBuilder&>(builder));
       case Type::STRUCT:
         return value.is(Kind::object) &&
                append_struct(value, type, static_cast<arrow::StructBuilder&>(builder));
@@ -66,6 +69,24 @@ class Appender {
     switch (type.id()) {
       case Type::BOOL:
         return put<arrow::BooleanBuilder>(builder, boolean(value));
+      case Type::INT8:
+        return put<arrow::Int8Builder>(builder, integer<int8_t>(value));
+      case Type::INT16:
+        return put<arrow::Int16Builder>(builder, integer<int16_t>(value));
+      case Type::UINT8:
+        return put<arrow::UInt8Builder>(builder, integer<uint8_t>(value));
+      case Type::UINT16:
+        return put<arrow::UInt16Builder>(builder, integer<uint16_t>(value));
+      case Type::UINT32:
+        return put<arrow::UInt32Builder>(builder, integer<uint32_t>(value));
+      case Type::UINT64:
+        return put<arrow::UInt64Builder>(builder, integer<uint64_t>(value));
+      case Type::FLOAT:
+        return put<arrow::FloatBuilder>(builder, short_real(value));
+      case Type::TIME32:
+        return put<arrow::Time32Builder>(builder, time_of_day(value, type));
+      case Type::TIME64:
+        return put<arrow::Time64Builder>(builder, time_of_day(value, type));
       case Type::INT32:
         return put<arrow::Int32Builder>(builder, integer<int32_t>(value));
       case Type::INT64:
@@ -73,8 +94,8 @@ class Appender {
       case Type::DOUBLE:
         return put<arrow::DoubleBuilder>(builder, real(value));
       case Type::TIMESTAMP:
-        return static_cast<const arrow::TimestampType&>(type).unit() == arrow::TimeUnit::MICRO &&
-               put<arrow::TimestampBuilder>(builder, microseconds(value));
+        return put<arrow::TimestampBuilder>(
+            builder, time_units(text(value), static_cast<const arrow::TimestampType&>(type).unit()));
       case Type::DATE32:
         return put<arrow::Date32Builder>(builder, days(value));
       case Type::DECIMAL128:
@@ -89,6 +110,20 @@ class Appender {
     bool fits = builder.Append().ok();
     for (const Value element : array.elements(arena_))
       fits = fits && append(element, *type.field(0)->type(), *builder.value_builder());
+    return fits;
+  }
+
+  // A map of text does not take what is not text, which would come back as another value.
+  bool append_map(Value object, const arrow::MapType& type, arrow::MapBuilder& builder) {
+    // Arrow's builder must not be used again once it has a key without a value.
+    bool fits = !broken_map_ && builder.Append().ok();
+    const bool of_text = type.item_type()->id() == Type::STRING;
+    for (const auto& [key, value] : object.members(arena_)) {
+      fits = fits && (value.kind() <= Kind::null || !of_text || value.is(Kind::string)) &&
+             append(key, *type.key_type(), *builder.key_builder()) &&
+             append(value, *type.item_type(), *builder.item_builder());
+      broken_map_ |= !fits;
+    }
     return fits;
   }
 
@@ -138,14 +173,36 @@ class Appender {
     return value.is(Kind::number) ? number.as_double() : parse<double>(value);
   }
 
-  std::optional<int64_t> microseconds(Value value) {
-    const std::optional<Timestamp> time = parse_time(text(value));
-    return time && time->nanoseconds % 1'000 == 0 ? std::optional(time->epoch_us()) : std::nullopt;
+  // One that reads back with the same digits.
+  std::optional<float> short_real(Value value) {
+    const std::optional<double> wide = real(value);
+    if (!wide) return std::nullopt;
+    const auto narrow = static_cast<float>(*wide);
+    const bool same = !std::isfinite(*wide) || std::strtod(fmt::to_string(narrow).c_str(), nullptr) == *wide;
+    return same ? std::optional(narrow) : std::nullopt;
+  }
+
+  static std::optional<int64_t> time_units(std::string_view text, arrow::TimeUnit::type unit) {
+    constexpr std::array<int64_t, 4> per_second = {1, 1'000, 1'000'000, 1'000'000'000};
+    const int64_t nanoseconds_each = per_second.back() / per_second[unit];
+    const std::optional<Timestamp> time = parse_time(text);
+    int64_t count = 0;
+    if (!time || time->nanoseconds % nanoseconds_each != 0 ||
+        __builtin_mul_overflow(time->seconds, per_second[unit], &count) ||
+        __builtin_add_overflow(count, time->nanoseconds / nanoseconds_each, &count)) {
+      return std::nullopt;
+    }
+    return count;
+  }
+
+  std::optional<int64_t> time_of_day(Value value, const arrow::DataType& type) {
+    return time_units(fmt::format("1970-01-01T{}", text(value)),
+                      static_cast<const arrow::TimeType&>(type).unit());
   }
 
   std::optional<int32_t> days(Value value) {
     constexpr int64_t per_day = 86'400'000'000;
-    const std::optional<int64_t> time = microseconds(value);
+    const std::optional<int64_t> time = time_units(text(value), arrow::TimeUnit::MICRO);
     return time && *time % per_day == 0 ? std::optional<int32_t>(*time / per_day) : std::nullopt;
   }
 
@@ -164,6 +221,7 @@ class Appender {
 
   Arena& arena_;
   Buffer json_;
+  bool broken_map_ = false;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "formats/column_names.hpp"
+#include "formats/parquet/module/dictionaries.hpp"
 
 namespace weir::formats {
 namespace {
@@ -128,6 +129,16 @@ class Shape {
   std::vector<Shape> children_;
 };
 
+TypePointer restored_struct(const TypePointer& inferred, const TypePointer& source) {
+  if (source->id() != Type::STRUCT) return inferred;
+  arrow::FieldVector fields = inferred->fields();
+  for (auto& field : fields) {
+    if (const auto original = static_cast<const arrow::StructType&>(*source).GetFieldByName(field->name()))
+      field = field->WithType(restored_type(field->type(), original->type()));
+  }
+  return arrow::struct_(fields);
+}
+
 }  // namespace
 
 TypePointer arrow_type(ColumnType type) {
@@ -145,6 +156,28 @@ TypePointer infer_type(std::span<const Value> values, Arena& arena) {
   Shape shape;
   for (const Value value : values) shape.observe(value, arena, 0);
   return shape.type();
+}
+
+TypePointer restored_type(const TypePointer& inferred, const TypePointer& source) {
+  const Type::type id = source->id();
+  const bool is_number = arrow::is_floating(id) || arrow::is_decimal(id);
+  switch (inferred->id()) {
+    case Type::NA:
+      return source;
+    case Type::STRING:
+      return arrow::is_temporal(id) || id == Type::BINARY ? source : inferred;
+    case Type::INT64:
+      return is_number || arrow::is_integer(id) ? source : inferred;
+    case Type::DOUBLE:
+      return is_number ? source : inferred;
+    case Type::LIST:
+      if (id != Type::LIST) return inferred;
+      return arrow::list(restored_type(inferred->field(0)->type(), source->field(0)->type()));
+    case Type::STRUCT:
+      return id == Type::MAP ? source : restored_struct(inferred, source);
+    default:
+      return arrow::is_decimal(id) || id == Type::MAP || id == Type::UINT64 ? source : inferred;
+  }
 }
 
 TypePointer common_type(const TypePointer& left, const TypePointer& right) {
@@ -169,10 +202,11 @@ arrow::FieldVector common_fields(arrow::FieldVector left, const arrow::FieldVect
   for (const auto& field : left) names.add_distinct(field->name());
   for (const auto& field : right) {
     const size_t at = names.find(field->name());
+    const TypePointer type = without_dictionaries(field->type());
     if (at == ColumnNames::missing) {
-      left.push_back(arrow::field(field->name(), field->type()));
+      left.push_back(arrow::field(field->name(), type));
     } else {
-      left[at] = arrow::field(field->name(), common_type(left[at]->type(), field->type()));
+      left[at] = arrow::field(field->name(), common_type(left[at]->type(), type));
     }
   }
   return left;

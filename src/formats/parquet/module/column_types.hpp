@@ -21,6 +21,10 @@ TypePointer arrow_type(ColumnType type);
 /// The narrowest type for `values`, among which an absent one is null.
 TypePointer infer_type(std::span<const Value> values, Arena& arena);
 
+/// For values that have been through JSON: the type of the column that they came from, as far as they still
+/// look like it. Building the column tells if they fit.
+TypePointer restored_type(const TypePointer& inferred, const TypePointer& source);
+
 /// A type for the values of both. Integers become doubles here; building the column tells if they fit.
 TypePointer common_type(const TypePointer& left, const TypePointer& right);
 arrow::FieldVector common_fields(arrow::FieldVector left, const arrow::FieldVector& right);

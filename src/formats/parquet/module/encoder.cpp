@@ -10,6 +10,7 @@
 #include "formats/parquet/module/arrow_status.hpp"
 #include "formats/parquet/module/arrow_table.hpp"
 #include "formats/parquet/module/column_builder.hpp"
+#include "formats/parquet/module/noted_columns.hpp"
 #include "formats/parquet/module/reader.hpp"
 #include "formats/parquet/module/writer.hpp"
 #include "record/json_writer.hpp"
@@ -18,6 +19,12 @@ namespace weir::formats {
 namespace {
 
 constexpr size_t most_columns = 4096;
+
+// For a failure that is no row's fault, such as a lack of memory.
+std::shared_ptr<arrow::RecordBatch> value_of(Result<std::shared_ptr<arrow::RecordBatch>> result) {
+  if (!result) throw std::runtime_error(result.error().message);
+  return *std::move(result);
+}
 
 // The table that all the rows are untouched rows of, or null.
 const ArrowTable* common_table(std::span<const Row> rows) {
@@ -72,11 +79,17 @@ class Transposed {
   }
 
   /// Null if some values do not fit the schema; their rows are added to `refused`.
-  Result<std::shared_ptr<arrow::RecordBatch>> build(std::map<size_t, std::string>& refused) {
+  Result<std::shared_ptr<arrow::RecordBatch>> build(const TypeNotes& notes,
+                                                    std::map<size_t, std::string>& refused) {
     arrow::FieldVector fields;
     arrow::ArrayVector arrays;
     for (size_t i = 0; i < columns_.size(); ++i) {
-      const TypePointer type = schema_.empty() ? infer_type(columns_[i], arena_) : schema_[i]->type();
+      if (schema_.empty()) {
+        arrays.push_back(WEIR_TRY(build_noted_column(names_.name(i), columns_[i], notes, arena_)));
+        fields.push_back(arrow::field(std::string(names_.name(i)), arrays.back()->type()));
+        continue;
+      }
+      const TypePointer type = schema_[i]->type();
       BuiltColumn column = WEIR_TRY(build_column(columns_[i], type, arena_));
       for (const size_t row : column.misfits) {
         refused.try_emplace(row,
@@ -112,7 +125,8 @@ class Transposed {
 
 class ParquetEncoder final : public FileEncoder {
  public:
-  explicit ParquetEncoder(const ParquetOptions& options) : compression_(options.compression) {
+  explicit ParquetEncoder(const ParquetOptions& options)
+      : compression_(options.compression), provenance_(options.provenance) {
     for (const auto& [name, type] : options.schema) schema_.push_back(arrow::field(name, arrow_type(type)));
   }
 
@@ -124,8 +138,22 @@ class ParquetEncoder final : public FileEncoder {
     if (table != nullptr) {
       if (Result<Columns> taken = take_rows(*table, rows)) columns = std::move(*taken);
     }
-    if (!columns) columns = build({rows.begin(), rows.end()}, batch);
+    const TypeNotes notes = TypeNotes::of(*rows[0].record->origin);
+    std::vector<Row> accepted;
+    if (!columns) {
+      accepted.assign_range(rows);
+      columns = build(accepted, notes, batch);
+      rows = accepted;
+    }
     if (columns->batch == nullptr) return;
+    if (table != nullptr && notes.declared != nullptr)
+      columns->batch = value_of(with_declared_types(columns->batch, *notes.declared));
+    if (provenance_ == Provenance::add) {
+      if (schema_.empty() && notes.declared != nullptr)
+        columns->batch = value_of(with_optional_columns(columns->batch, *notes.declared));
+      columns->batch = value_of(with_provenance(columns->batch, rows));
+      columns->bytes += rows.size() * (sizeof(int32_t) + sizeof(int64_t));
+    }
     const auto kept = std::make_shared<const Columns>(std::move(*columns));
     parcel.attachment = kept;
     parcel.attachment_bytes = kept->bytes;
@@ -138,8 +166,8 @@ class ParquetEncoder final : public FileEncoder {
   }
 
  private:
-  // Without the rows that it has to refuse.
-  Columns build(std::vector<Row> rows, Batch& batch) const {
+  // Takes the rows that it has to refuse out of `rows`.
+  Columns build(std::vector<Row>& rows, const TypeNotes& notes, Batch& batch) const {
     while (!rows.empty()) {
       std::map<size_t, std::string> refused;
       Transposed columns(schema_, rows.size());
@@ -147,9 +175,8 @@ class ParquetEncoder final : public FileEncoder {
         if (Status added = columns.add(rows[i].body, i); !added)
           refused[i] = std::move(added.error().message);
       }
-      const auto built = columns.build(refused);
-      if (!built) throw std::runtime_error(built.error().message);
-      if (*built != nullptr) return {*built, static_cast<size_t>(arrow::util::TotalBufferSize(**built))};
+      const auto built = value_of(columns.build(notes, refused));
+      if (built != nullptr) return {built, static_cast<size_t>(arrow::util::TotalBufferSize(*built))};
       for (auto& [index, reason] : refused) {
         batch.refuse(rows[index], std::move(reason));
         rows[index].record = nullptr;
@@ -160,6 +187,7 @@ class ParquetEncoder final : public FileEncoder {
   }
 
   std::optional<Compression> compression_;
+  Provenance provenance_;
   arrow::FieldVector schema_;
 };
 

@@ -4,11 +4,14 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
 #include <parquet/arrow/reader.h>
+#include <parquet/file_reader.h>
+#include <parquet/metadata.h>
 
 #include <algorithm>
 
 #include "formats/parquet/module/arrow_status.hpp"
 #include "formats/parquet/module/arrow_table.hpp"
+#include "formats/parquet/module/dictionaries.hpp"
 #include "record/source.hpp"
 
 namespace weir::formats {
@@ -64,32 +67,90 @@ int64_t rows_at_a_time(const parquet::FileMetaData& file) {
   return std::clamp<int64_t>(wanted_bytes / row_bytes, 1, most_rows);
 }
 
+// Whether every page of this text refers to a small dictionary.
+bool has_few_values(const parquet::ColumnChunkMetaData& chunk) {
+  constexpr int64_t most_dictionary_bytes = 32 << 10;
+  if (chunk.type() != parquet::Type::BYTE_ARRAY || !chunk.has_dictionary_page()) return false;
+  const auto is_plain_data = [](const parquet::PageEncodingStats& pages) {
+    return pages.page_type != parquet::PageType::DICTIONARY_PAGE &&
+           pages.encoding != parquet::Encoding::RLE_DICTIONARY &&
+           pages.encoding != parquet::Encoding::PLAIN_DICTIONARY;
+  };
+  const auto is_delta = [](parquet::Encoding::type encoding) {
+    return encoding == parquet::Encoding::DELTA_BYTE_ARRAY ||
+           encoding == parquet::Encoding::DELTA_LENGTH_BYTE_ARRAY;
+  };
+  constexpr int64_t most_bytes_a_value = 4;
+  return chunk.data_page_offset() - chunk.dictionary_page_offset() <= most_dictionary_bytes &&
+         chunk.total_uncompressed_size() <= chunk.num_values() * most_bytes_a_value &&
+         std::ranges::none_of(chunk.encoding_stats(), is_plain_data) &&
+         std::ranges::none_of(chunk.encodings(), is_delta);
+}
+
+// Returns whether there are any.
+bool keep_dictionaries(const parquet::FileMetaData& file, parquet::ArrowReaderProperties& properties) {
+  constexpr int64_t least_rows_in_a_group = 8'192;
+  if (file.num_row_groups() == 0 || file.num_rows() / file.num_row_groups() < least_rows_in_a_group)
+    return false;
+  std::vector<bool> wanted;
+  wanted.reserve(file.num_columns());
+  for (int i = 0; i < file.num_columns(); ++i)
+    wanted.push_back(file.schema()->Column(i)->logical_type()->is_string());
+  for (int group = 0; group < file.num_row_groups(); ++group) {
+    const auto chunks = file.RowGroup(group);
+    const bool is_short = chunks->num_rows() < least_rows_in_a_group;
+    for (int i = 0; i < file.num_columns(); ++i) {
+      const auto chunk = chunks->ColumnChunk(i);
+      wanted[i] = wanted[i] && (has_few_values(*chunk) || (is_short && chunk->has_dictionary_page()));
+    }
+  }
+  for (int i = 0; i < file.num_columns(); ++i) properties.set_read_dictionary(i, wanted[i]);
+  return std::ranges::contains(wanted, true);
+}
+
 class FileColumnReader final : public ColumnReader {
  public:
   Status start(std::shared_ptr<ByteStream> bytes) {
     parquet::ReaderProperties file_properties;
     file_properties.enable_buffered_stream();  // a row group can be larger than memory
-    file_properties.set_buffer_size(int64_t{2} << 20);
+    file_properties.set_buffer_size(int64_t{256} << 10);
     file_properties.set_page_checksum_verification(true);
     parquet::arrow::FileReaderBuilder builder;
     WEIR_TRY(checked(builder.Open(std::make_shared<SeekableFile>(std::move(bytes)), file_properties)));
 
     parquet::ArrowReaderProperties properties;
-    properties.set_use_threads(true);
+    const std::shared_ptr<parquet::FileMetaData> file = builder.raw_reader()->metadata();
+    properties.set_use_threads(file->num_rows() >= rows_worth_threads);
+    keeps_dictionaries_ = keep_dictionaries(*file, properties);
     properties.set_pre_buffer(false);
     properties.set_arrow_extensions_enabled(true);
     properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);  // nanoseconds end in 2262
-    properties.set_batch_size(rows_at_a_time(*builder.raw_reader()->metadata()));
+    properties.set_batch_size(rows_at_a_time(*file));
     file_ = WEIR_TRY(checked(builder.properties(properties)->Build()));
-    batches_ = WEIR_TRY(checked(file_->GetRecordBatchReader()));
     return {};
   }
 
-  Result<std::shared_ptr<arrow::RecordBatch>> next() override { return checked(batches_->Next()); }
+  // Each row group has dictionaries of its own, and Arrow cannot put two into one nested column.
+  Result<std::shared_ptr<arrow::RecordBatch>> next() override {
+    while (true) {
+      if (batches_ != nullptr) {
+        if (auto batch = WEIR_TRY(checked(batches_->Next()))) {
+          for (const auto& column : batch->column_data()) WEIR_TRY(check_indexes(*column));
+          return batch;
+        }
+      }
+      if (next_group_ == file_->num_row_groups()) return nullptr;
+      std::vector<int> groups{next_group_++};
+      while (!keeps_dictionaries_ && next_group_ < file_->num_row_groups()) groups.push_back(next_group_++);
+      batches_ = WEIR_TRY(checked(file_->GetRecordBatchReader(groups)));
+    }
+  }
 
  private:
   std::unique_ptr<parquet::arrow::FileReader> file_;
   std::unique_ptr<arrow::RecordBatchReader> batches_;
+  int next_group_ = 0;
+  bool keeps_dictionaries_ = false;
 };
 
 class RowReader final : public RecordReader {
@@ -104,13 +165,15 @@ class RowReader final : public RecordReader {
       table_ = std::make_shared<ArrowTable>(std::move(columns));
       next_row_ = 0;
     }
-    constexpr size_t most_rows = 4096;
+    constexpr size_t most_rows = 8192;
     const size_t wanted =
-        std::clamp<size_t>(2 * Source::batch_bytes / table_->typical_row_bytes(), 1, most_rows);
+        std::clamp<size_t>(4 * Source::batch_bytes / table_->typical_row_bytes(), 1, most_rows);
     const uint32_t count = std::min<size_t>(wanted, table_->batch()->num_rows() - next_row_);
     batch.keep_alive(table_, count * table_->typical_row_bytes());
+    TypeNotes notes;
+    notes.source = table_.get();
     batch.decode = [table = table_.get(), first = next_row_, count, number = number_,
-                    origin = batch.add_origin({name_, "row"})](Batch& own) {
+                    origin = batch.add_origin({name_, "row", notes.store(batch.arena())})](Batch& own) {
       own.rows.reserve(count);
       for (uint32_t i = 0; i < count; ++i)
         own.rows.push_back(own.make_row(Value::table_row(*table, first + i), {}, origin, number + i));

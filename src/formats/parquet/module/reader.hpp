@@ -6,6 +6,9 @@
 
 namespace weir::formats {
 
+/// With fewer, handing columns to other threads costs more than it saves.
+inline constexpr int64_t rows_worth_threads = 20'000;
+
 /// Reads a Parquet file some megabytes at a time, decoding its columns on all cores.
 class ColumnReader {
  public:

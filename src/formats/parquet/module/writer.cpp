@@ -1,20 +1,26 @@
 #include "formats/parquet/module/writer.hpp"
 
+#include <arrow/array/array_binary.h>
+#include <arrow/array/concatenate.h>
 #include <arrow/array/util.h>
 #include <arrow/extension/json.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
 #include <parquet/arrow/writer.h>
 
+#include <algorithm>
+#include <unordered_set>
+
 #include "formats/parquet/module/arrow_status.hpp"
 #include "formats/parquet/module/column_builder.hpp"
+#include "formats/parquet/module/dictionaries.hpp"
 #include "formats/parquet/module/reader.hpp"
 
 namespace weir::formats {
 namespace {
 
-constexpr int64_t row_group_rows = 262'144;
-constexpr size_t row_group_bytes = size_t{24} << 20;
+constexpr int64_t row_group_rows = 131'072;
+constexpr size_t row_group_bytes = size_t{16} << 20;
 
 class SinkStream final : public arrow::io::OutputStream {
  public:
@@ -46,6 +52,56 @@ arrow::Compression::type codec(std::optional<Compression> compression) {
   return compression == Compression::gzip ? arrow::Compression::GZIP : arrow::Compression::ZSTD;
 }
 
+// Whether a sample shows nearly every value to be new. A dictionary of those is built only to be given up.
+bool is_mostly_distinct(const arrow::Array& column) {
+  constexpr int64_t sample = 2048;
+  const arrow::Type::type id = column.type_id();
+  const bool is_wide_number =
+      id == arrow::Type::INT64 || id == arrow::Type::DOUBLE || id == arrow::Type::TIMESTAMP;
+  if (column.length() < sample || (!is_wide_number && id != arrow::Type::STRING)) return false;
+  std::unordered_set<std::string_view> seen(sample);
+  int64_t values = 0;
+  for (int64_t i = 0; i < sample; ++i) {
+    const int64_t row = i * (column.length() / sample);
+    if (column.IsNull(row)) continue;
+    ++values;
+    seen.insert(is_wide_number
+                    ? std::string_view(column.data()->GetValues<char>(1, (column.offset() + row) * 8), 8)
+                    : static_cast<const arrow::BinaryArray&>(column).GetView(row));
+  }
+  return std::ssize(seen) * 100 > values * 95;
+}
+
+std::shared_ptr<parquet::WriterProperties> properties_for(const arrow::RecordBatch* first,
+                                                          std::optional<Compression> compression) {
+  parquet::WriterProperties::Builder properties;
+  properties.compression(codec(compression))
+      ->dictionary_pagesize_limit(int64_t{256} << 10)
+      ->max_row_group_length(2 * row_group_rows)
+      ->write_batch_size(16'384)
+      ->disable_write_page_index()
+      ->set_size_statistics_level(parquet::SizeStatisticsLevel::None)
+      ->disable_statistics();
+  for (int i = 0; first != nullptr && i < first->num_columns(); ++i) {
+    // Readers skip row groups by the statistics of flat columns alone.
+    properties.enable_statistics(first->column_name(i));
+    if (is_mostly_distinct(*first->column(i))) properties.disable_dictionary(first->column_name(i));
+  }
+  return properties.build();
+}
+
+// The pieces' types differ at most in their dictionaries.
+Result<std::shared_ptr<arrow::Array>> joined(arrow::ArrayVector pieces, const TypePointer& type) {
+  if (!std::ranges::all_of(pieces,
+                           [&](const auto& piece) { return piece->type()->Equals(pieces[0]->type()); })) {
+    for (auto& piece : pieces) piece = WEIR_TRY(convert_column(piece, type));
+    if (std::ranges::contains(pieces, nullptr))
+      return fatal("a column of the type {} cannot be written", type->ToString());
+  }
+  return arrow::MakeArray(
+      WEIR_TRY(without_unused_entries(WEIR_TRY(checked(arrow::Concatenate(pieces)))->data())));
+}
+
 class ParquetWriter final : public FileWriter {
  public:
   ParquetWriter(ByteSink& out, std::optional<Compression> compression, arrow::FieldVector fields)
@@ -68,8 +124,9 @@ class ParquetWriter final : public FileWriter {
     return checked(file_->Close());
   }
 
- private:
-  Status flush() {
+  size_t held_bytes() const override { return pending_bytes_; }
+
+  Status flush() override {
     for (const auto& batch : pending_) fields_ = common_fields(std::move(fields_), batch->schema()->fields());
     for (auto& field : fields_) field = field->WithType(storable_type(field->type()));
     // Other readers refuse a file without columns.
@@ -83,6 +140,7 @@ class ParquetWriter final : public FileWriter {
     return {};
   }
 
+ private:
   // False if a column had to be widened on the way.
   Result<bool> try_flush() {
     arrow::RecordBatchVector conformed;
@@ -90,23 +148,45 @@ class ParquetWriter final : public FileWriter {
       conformed.push_back(WEIR_TRY(conform(*batch)));
       if (conformed.back() == nullptr) return false;
     }
+    const auto group = conformed.empty() ? nullptr : WEIR_TRY(as_one(conformed));
     if (file_ == nullptr || !file_->schema()->Equals(arrow::Schema(fields_))) {
-      if (!WEIR_TRY(start_file())) return false;
+      if (!WEIR_TRY(start_file(group.get()))) return false;
     }
-    if (conformed.empty()) return true;
-    WEIR_TRY(checked(file_->NewBufferedRowGroup()));
-    WEIR_TRY(
-        checked(file_->WriteRecordBatch(*WEIR_TRY(checked(arrow::ConcatenateRecordBatches(conformed))))));
+    if (group != nullptr) WEIR_TRY(write_group(*group));
     return true;
+  }
+
+  Result<std::shared_ptr<arrow::RecordBatch>> as_one(const arrow::RecordBatchVector& batches) const {
+    arrow::ArrayVector columns;
+    for (const auto& field : fields_) {
+      arrow::ArrayVector pieces;
+      for (const auto& batch : batches) pieces.push_back(batch->column(static_cast<int>(columns.size())));
+      columns.push_back(WEIR_TRY(joined(std::move(pieces), field->type())));
+    }
+    const int64_t rows = columns[0]->length();
+    return arrow::RecordBatch::Make(arrow::schema(fields_), rows, std::move(columns));
+  }
+
+  // A buffered group's columns are encoded on all cores.
+  Status write_group(const arrow::RecordBatch& group) {
+    if (group.num_rows() >= rows_worth_threads) {
+      WEIR_TRY(checked(file_->NewBufferedRowGroup()));
+      return checked(file_->WriteRecordBatch(group));
+    }
+    WEIR_TRY(checked(file_->NewRowGroup()));
+    for (const auto& column : group.columns()) WEIR_TRY(checked(file_->WriteColumnChunk(*column)));
+    return {};
   }
 
   // Null if a column's type cannot hold its values; that column is JSON from then on.
   Result<std::shared_ptr<arrow::RecordBatch>> conform(const arrow::RecordBatch& batch) {
     arrow::ArrayVector columns;
     for (auto& field : fields_) {
-      if (batch.schema()->GetAllFieldIndices(field->name()).size() > 1)
-        return fatal("two columns are named \"{}\"; add a step that picks the fields", field->name());
       const std::shared_ptr<arrow::Array> column = batch.GetColumnByName(field->name());
+      if (column != nullptr && without_dictionaries(column->type())->Equals(field->type())) {
+        columns.push_back(column);
+        continue;
+      }
       columns.push_back(column ? WEIR_TRY(convert_column(column, field->type()))
                                : WEIR_TRY(checked(arrow::MakeArrayOfNull(field->type(), batch.num_rows()))));
       if (columns.back() == nullptr) {
@@ -119,7 +199,7 @@ class ParquetWriter final : public FileWriter {
     return arrow::RecordBatch::Make(arrow::schema(fields_), batch.num_rows(), std::move(columns));
   }
 
-  Result<bool> start_file() {
+  Result<bool> start_file(const arrow::RecordBatch* first) {
     if (file_ != nullptr) {
       if (!out_.can_start_over())
         return fatal(
@@ -129,11 +209,7 @@ class ParquetWriter final : public FileWriter {
       if (written_ == nullptr) written_ = std::move(written);
     }
     stream_ = std::make_shared<SinkStream>(out_);
-    const auto properties = parquet::WriterProperties::Builder()
-                                .compression(codec(compression_))
-                                ->dictionary_pagesize_limit(int64_t{256} << 10)
-                                ->max_row_group_length(2 * row_group_rows)
-                                ->build();
+    const auto properties = properties_for(first, compression_);
     const auto arrow_properties =
         parquet::ArrowWriterProperties::Builder().set_use_threads(true)->store_schema()->build();
     file_ = WEIR_TRY(checked(parquet::arrow::FileWriter::Open(
@@ -143,12 +219,14 @@ class ParquetWriter final : public FileWriter {
 
   Result<bool> copy_written() {
     const std::unique_ptr<ColumnReader> reader = WEIR_TRY(ColumnReader::open(written_));
-    for (size_t count = 0; const auto batch = WEIR_TRY(reader->next()); ++count) {
-      constexpr size_t batches_in_a_group = 4;
-      const std::shared_ptr<arrow::RecordBatch> conformed = WEIR_TRY(conform(*batch));
-      if (conformed == nullptr) return false;
-      if (count % batches_in_a_group == 0) WEIR_TRY(checked(file_->NewBufferedRowGroup()));
-      WEIR_TRY(checked(file_->WriteRecordBatch(*conformed)));
+    constexpr size_t batches_in_a_group = 4;
+    arrow::RecordBatchVector group;
+    for (bool more = true; more;) {
+      const std::shared_ptr<arrow::RecordBatch> batch = WEIR_TRY(reader->next());
+      more = batch != nullptr;
+      if (more && group.emplace_back(WEIR_TRY(conform(*batch))) == nullptr) return false;
+      if (group.size() == batches_in_a_group || (!more && !group.empty()))
+        WEIR_TRY(write_group(*WEIR_TRY(as_one(std::exchange(group, {})))));
     }
     return true;
   }

@@ -1,0 +1,152 @@
+"""Files into bronze, silver and events, with each file's counts, beside DuckDB and Spark."""
+
+import functools
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from bench import datasets
+from bench.harness import Bench, Contender, benchmark
+from bench.jvm import warm_jvm
+from tests.support.program import PROGRAM
+
+ROWS = 10_000_000
+MAX_PEAK_MB = 600
+
+# Rows `first` to `last`, of which 2% have no key, 2% a timestamp in seconds, and 1% a malformed environment.
+EVENTS = """
+    SELECT md5(i::VARCHAR)::UUID::VARCHAR id,
+           CASE WHEN hash(i, 1) % 100 = 0 THEN 'unknown' ELSE 'env-' || hash(i, 2) % 12 END environmentId,
+           ['page_view', 'click', 'purchase', 'signup', 'error'][(hash(i, 3) % 5)::INT + 1] eventType,
+           CASE WHEN hash(i, 4) % 50 > 0 THEN 'metric-' || hash(i, 5) % 200 END AS key,
+           (1767225600000 + i * 7 + (hash(i, 6) % 5000)::BIGINT) // if(hash(i, 7) % 50 = 0, 1000, 1)
+               AS timestamp,
+           CASE WHEN hash(i, 8) % 4 > 0 THEN (hash(i, 9) % 100000) / 100 END AS value,
+           map(['browser', 'country'], ['browser-' || hash(i, 10) % 6, 'country-' || hash(i, 11) % 40])
+               AS properties
+    FROM range({first}, {last}) numbers(i)"""
+
+COLUMNS = {"id": "string", "environmentId": "string", "eventType": "string", "key": "string"}
+VALIDATE = {
+    "columns": COLUMNS | {"timestamp": "int64", "value": "double?"},
+    "rules": [
+        {"code": "INVALID_ENVIRONMENT_ID", "check": '.environmentId | startswith("env-")'},
+        {"code": "INVALID_TIMESTAMP", "check": ".timestamp > 1e12"},
+    ],
+}
+VERDICT = """concat_ws(',',
+    CASE WHEN id IS NULL OR environmentId IS NULL OR eventType IS NULL OR key IS NULL OR timestamp IS NULL
+         THEN 'REQUIRED_FIELDS_NULL' END,
+    CASE WHEN NOT coalesce(environmentId LIKE 'env-%', false) THEN 'INVALID_ENVIRONMENT_ID' END,
+    CASE WHEN NOT coalesce(timestamp > 1000000000000, false) THEN 'INVALID_TIMESTAMP' END)"""
+
+
+def duckdb(sql: str) -> str:
+    return subprocess.run(["duckdb", "-csv"], input=sql, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def inbox(rows: int, files: int) -> Path:
+    def write(folder: Path) -> None:
+        folder.mkdir()
+        each = rows // files
+        queries = (EVENTS.format(first=i * each, last=(i + 1) * each) for i in range(files))
+        duckdb("\n".join(f"COPY ({query}) TO '{folder}/{i}.parquet';" for i, query in enumerate(queries)))
+
+    return datasets.cached(f"ingest-{rows}-in-{files}", write)
+
+
+def landed(lake: Path) -> str:
+    """Checksums of the valid rows in both tables and of the others' verdicts, and the archive's size."""
+    row = "hash(id, environmentId, eventType, key, timestamp, value, properties, _row, parse_filename(_file))"
+    return duckdb(f"""
+        SELECT count(*), sum({row}) FROM '{lake}/events/*.parquet';
+        SELECT count(*), sum({row}) FROM '{lake}/silver/valid=true/*.parquet';
+        SELECT count(*), sum(hash(parse_filename(_file), _row, code))
+        FROM '{lake}/silver/valid=false/*.parquet';
+        SELECT count(*), sum(size) FROM read_blob('{lake}/bronze/**');""")
+
+
+def writing(lake: Path) -> dict[str, object]:
+    def empty() -> None:
+        shutil.rmtree(lake, ignore_errors=True)
+        lake.mkdir()
+
+    return {"before": empty, "output": functools.partial(landed, lake)}
+
+
+def weir(bench: Bench, source: Path) -> Contender:
+    lake = bench.path("lake")
+    valid, invalid, events = (
+        {"url": f"{lake}/{name}/", "format": "parquet"}
+        for name in ("silver/valid=true", "silver/valid=false", "events")
+    )
+    pipeline = bench.pipeline(
+        {"url": f"{source}/", "archive": f"{lake}/bronze/", "reports": f"{lake}/status/"},
+        [valid, events],
+        [{"validate": VALIDATE}],
+        dead_letters=invalid,
+    )
+    rejects_rows = ["sh", "-c", '"$0" run "$1"; test $? = 3', PROGRAM, pipeline]
+    return bench.command("weir run", rejects_rows, **writing(lake))
+
+
+def in_duckdb(bench: Bench, source: Path, target: float | None) -> Contender:
+    lake = bench.path("lake")
+    sql = f"""SET threads = {os.process_cpu_count()}; SET preserve_insertion_order = false;
+        CREATE VIEW judged AS
+            SELECT * EXCLUDE (filename, file_row_number), filename _file, file_row_number + 1 _row,
+                   {VERDICT} code
+            FROM read_parquet('{source}/*.parquet', filename = true, file_row_number = true);
+        COPY (SELECT *, code = '' AS valid FROM judged)
+            TO '{lake}/silver' (FORMAT parquet, PARTITION_BY valid);
+        COPY (SELECT * EXCLUDE code FROM judged WHERE code = '')
+            TO '{lake}/events' (FORMAT parquet, PER_THREAD_OUTPUT);
+        COPY (SELECT _file, code, count(*) FROM judged GROUP BY ALL) TO '{lake}/counts.json';"""
+    command = ["sh", "-c", 'cp -r "$0" "$1" && duckdb -bail -c "$2"', source, lake / "bronze", sql]
+    return bench.command("DuckDB", command, target=target, **writing(lake))
+
+
+@benchmark("ingest")
+def ingest(bench: Bench) -> None:
+    """Ten million rows in 20 Parquet files, beside DuckDB."""
+    rows = bench.scaled(ROWS)
+    source = inbox(rows, 20)
+    bench.compare("ingest", rows, [weir(bench, source)], [in_duckdb(bench, source, 2)], MAX_PEAK_MB)
+
+
+@benchmark("ingest-spark")
+def ingest_spark(bench: Bench) -> None:
+    """The same, beside a Spark that is warm."""
+    rows, lake = bench.scaled(ROWS), bench.path("lake")
+    source = inbox(rows, 20)
+    jars = next(Path(os.environ["WEIR_PEERS"]).glob("lib/python3*/site-packages/pyspark/jars")) / "*"
+    opened = [f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in ("java.nio", "java.net", "sun.nio.ch")]
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    options = [*opened, "-Dspark.log.level=ERROR", f"-Dspark.sql.warehouse.dir={bench.path('warehouse')}"]
+    with warm_jvm(
+        bench, "SparkIngest", jars, [source, lake, os.process_cpu_count(), VERDICT], options
+    ) as run:
+        spark = Contender("Spark", lambda: run(""), target=5, **writing(lake))
+        bench.compare("ingest, beside Spark", rows, [weir(bench, source)], [spark], MAX_PEAK_MB)
+
+
+@benchmark("ingest-small")
+def ingest_small(bench: Bench) -> None:
+    """Ten thousand files of 100 rows, beside DuckDB, which merges them and writes no report for each."""
+    files = bench.scaled(10_000)
+    source = inbox(files * 100, files)
+    bench.compare(
+        "ingest, small files",
+        files * 100,
+        [weir(bench, source)],
+        [in_duckdb(bench, source, None)],
+        MAX_PEAK_MB,
+    )
+
+
+@benchmark("ingest-huge")
+def ingest_huge(bench: Bench) -> None:
+    """One file of 5 GB, for its memory. It needs 16 GB of room for the outputs."""
+    rows = bench.scaled(11 * ROWS)
+    bench.compare("ingest, one file", rows, [weir(bench, inbox(rows, 1))], max_peak_mb=MAX_PEAK_MB)
