@@ -31,7 +31,7 @@ def test_the_example_is_a_fifth_of_its_source_and_serves_bulk_reads(weir, postgr
 
     in_stock = {str(product["id"]): product for product in map(json.loads, lines) if product["stock"] > 0}
     assert target.read().keys() == in_stock.keys()
-    memory = sum(target.client.memory_usage(key, samples=0) for key in target.client.keys())
+    memory = sum(target.client.memory_usage(key, samples=0) for key in target.client.keys("*"))
     assert memory < 0.2 * sum(
         len(json.dumps(p, separators=",:", ensure_ascii=False)) for p in in_stock.values()
     )
@@ -64,7 +64,7 @@ def test_a_test_run_goes_from_the_twin_table_to_the_twin_target_alone(
     is_postgres = database == "postgres"
     source = Table(postgres, 3) if is_postgres else Collection(request.getfixturevalue("replica_set"), 3)
     follow(weir, source.source(), target.sink, test_lane=True)
-    before = {name: target.client.dump(name) for name in target.client.keys()}
+    before = {name: target.client.dump(name) for name in target.client.keys("*")}
     run = weir.run("lane", "open").stdout.strip()
     if is_postgres:
         source.sql(f"INSERT INTO @_test VALUES (1, 'test', 5, 1, '{run}', 1800000000000, '0')")
@@ -74,7 +74,7 @@ def test_a_test_run_goes_from_the_twin_table_to_the_twin_target_alone(
     seen = wait_until(lambda: target.client.get(f"test_{run}:p:1"), "the test row")
     assert json.loads(seen).items() >= {"n": "test", "p": 5, "load-test-id": run}.items()
 
-    real = [name for name in target.client.keys() if not name.startswith(b"test_")]
+    real = [name for name in target.client.keys("*") if not name.startswith(b"test_")]
     assert {name: target.client.dump(name) for name in real} == before
     assert target.read() == source.expected()
     weir.run("lane", "close", run)

@@ -8,6 +8,8 @@ import pytest
 from tests.support.converters import FOLLOWING, Collection, RedisTarget, await_equal, follow
 from tests.support.waiting import wait_until
 
+BOOKMARK = "WHERE CAST(name AS text) LIKE 'bookmark%'"
+
 
 @pytest.fixture
 def target(request):
@@ -23,7 +25,7 @@ def positions(weir, statement):
 
 def bookmark(weir):
     return positions(
-        weir, "SELECT CAST(position AS text) FROM weir_positions WHERE CAST(name AS text) LIKE 'bookmark%'"
+        weir, f"SELECT CAST(position AS text) FROM weir_positions {BOOKMARK}"
     )[0][0]
 
 
@@ -67,7 +69,7 @@ def test_lost_history_brings_a_new_snapshot(weir, replica_set, target):
     from_1970 = f"{generation} {built} 0 0 820000000100000001{token[18:]}"
     positions(
         weir,
-        f"UPDATE weir_positions SET position = CAST('{from_1970}' AS blob) WHERE CAST(name AS text) LIKE 'bookmark%'",
+        f"UPDATE weir_positions SET position = CAST('{from_1970}' AS blob) {BOOKMARK}",
     )
     assert "no longer has the changes" in follow(weir, source.source(), target.sink).stderr
     assert target.read() == source.expected()
