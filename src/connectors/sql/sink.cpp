@@ -108,6 +108,7 @@ class SqlSink final : public TableSink {
         return bad_record("a table takes objects, and this record is of type {}", kind_name(row.body.kind()));
       }
       message.body = row.record->bytes;  // its size stands for the row's in limits and metrics
+      if (encoded.replaces) message.body = encoded.erase ? "" : Cell::of({}, row.body, arena).text;
       message.attachment = arena.make(encoded);
       return {};
     });
