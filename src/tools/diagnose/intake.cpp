@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "pipeline/ready_made.hpp"
 #include "tools/diagnose/batch_reader.hpp"
 
 namespace weir::tools::diagnose {
@@ -72,17 +73,6 @@ class AnalyseStep final : public KeyedStep {
   std::deque<Held> held_;
 };
 
-class OwnStep final : public config::StepSpec {
- public:
-  explicit OwnStep(std::function<Step()> make) : make_(std::move(make)) {}
-
-  void declare(config::Options& /*options*/) override {}
-  Result<Step> open(const Context& /*context*/) const override { return make_(); }
-
- private:
-  std::function<Step()> make_;
-};
-
 }  // namespace
 
 pipeline::Definition intake(const Input& input, Signal signal, const Settings& settings, Analyser& analyser) {
@@ -96,7 +86,8 @@ pipeline::Definition intake(const Input& input, Signal signal, const Settings& s
   definition.stops_when_failing = false;
   if (input.map) definition.steps.push_back(*input.map);
   const auto add = [&](const char* name, std::function<Step()> make) {
-    definition.steps.push_back({std::make_shared<OwnStep>(std::move(make)), name, name});
+    definition.steps.push_back(
+        pipeline::ready_made_step(name, [make = std::move(make)](const Context&) { return make(); }));
   };
   add("read", [&, signal] -> Step { return std::make_shared<const ReadStep>(signal, settings, analyser); });
   add("analyse", [&] -> Step {
