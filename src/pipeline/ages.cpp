@@ -7,9 +7,6 @@
 namespace weir::pipeline {
 namespace {
 
-constexpr metrics::Name test_age_metric{
-    "weir_test_age_seconds", "The time from a test record's src-timestamp to its leaving a component."};
-
 std::optional<double> change_time_ms(const Envelope& envelope) {
   return envelope.event_time_ms.transform([](int64_t time_ms) { return static_cast<double>(time_ms); });
 }
@@ -18,7 +15,7 @@ std::optional<double> change_time_ms(const Envelope& envelope) {
 
 Ages::Ages(const Lane& lane, const metrics::Scope& metrics, const Clock& clock, metrics::Name of_changes)
     : metrics_(metrics),
-      name_(lane.is_production() ? of_changes : test_age_metric),
+      name_(lane.is_production() ? of_changes : age_metric),
       is_production_(lane.is_production()),
       clock_(clock) {}
 

@@ -7,6 +7,9 @@
 
 namespace weir::pipeline {
 
+inline constexpr metrics::Name age_metric{
+    "weir_test_age_seconds", "The time from a test record's src-timestamp to its leaving a component."};
+
 /// The `src-timestamp` of some test records, in whole milliseconds, and how many in a row have it.
 using SendTimes = std::vector<std::pair<int64_t, uint32_t>>;
 

@@ -15,10 +15,20 @@ Services without_positions(Services services) {
 Result<std::shared_ptr<const config::SourceSpec>> parse_observed(const config::Node& endpoint,
                                                                  config::Scope& scope) {
   config::Node harmless = endpoint;
-  for (const char* option : {"group", "commit", "archive", "reports"}) harmless = harmless.without(option);
+  for (const char* option : {"group", "commit", "archive", "reports", "request_log"})
+    harmless = harmless.without(option);
   config::SourceEndpoint source;
   WEIR_TRY(config::OptionType<config::SourceEndpoint>::parse(harmless, scope, source));
   return source.spec;
+}
+
+config::Node with_option(const config::Node& endpoint, const char* name, const char* value) {
+  const auto word = [](const char* text) { return config::scalar_argument("option", text); };
+  config::Node changed = endpoint.without(name);
+  if (endpoint.type != config::Node::Type::map) changed.entries = {{word("url"), endpoint}};
+  changed.type = config::Node::Type::map;
+  changed.entries.push_back({word(name), word(value)});
+  return changed;
 }
 
 // A source that no pipeline owns commits nothing, which is why the contexts name none.
@@ -46,7 +56,7 @@ Result<std::unique_ptr<Observer>> Observer::start(std::shared_ptr<const config::
     const std::stop_callback on_destruction(destroyed, [&] { self.stop_.request_stop(); });
     self.result_ = self.read();
     while (self.lent_ > 0) std::this_thread::sleep_for(std::chrono::microseconds(100));
-    static_cast<void>(self.source_->close(self.stop_.get_token()));  // it has nothing to commit
+    std::ignore = self.source_->close(self.stop_.get_token());  // it has nothing to commit
     self.ended_ = true;
   });
   return observer;

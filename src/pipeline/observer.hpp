@@ -16,6 +16,9 @@ namespace weir::pipeline {
 Result<std::shared_ptr<const config::SourceSpec>> parse_observed(const config::Node& endpoint,
                                                                  config::Scope& scope);
 
+/// The endpoint with one option set.
+config::Node with_option(const config::Node& endpoint, const char* name, const char* value);
+
 /// Reads a source on one thread of its own and shows each batch, decoded, as soon as it comes. Unlike a
 /// pipeline it has no queue, and keeps the records of all lanes together.
 class Observer final : private Inlet {
@@ -39,8 +42,7 @@ class Observer final : private Inlet {
   bool ended() const { return ended_; }
   /// Stops reading, if it has not ended, and says how it went.
   Status stop();
-  /// Failures that the source got over.
-  uint64_t errors() const { return error_count_; }
+  const metrics::Scope& metrics() const { return context_.metrics; }
 
  private:
   void ready() override { ready_ = true; }

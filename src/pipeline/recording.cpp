@@ -114,7 +114,8 @@ Result<Row> restore_recording(const Row& row, Arena& arena) {
   if (is_request(entry, arena)) envelope.variables = request_variable(entry, arena);
   Value body = entry.get("body", arena);
   if (!body.present()) {
-    if (const auto binary = WEIR_TRY(stored_bytes(entry, "body", arena))) body = Value::bytes(*binary).stable();
+    if (const auto binary = WEIR_TRY(stored_bytes(entry, "body", arena)))
+      body = Value::bytes(*binary).stable();
   }
   return Row{body, row.record, arena.make(envelope)};
 }

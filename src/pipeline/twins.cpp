@@ -29,7 +29,10 @@ Status make_place(state::Store& store, const config::EndpointSpec& endpoint, con
   }
   // Claimed first, so that another process which finds it there also finds that it is weir's.
   WEIR_TRY(state::set_twin_owned(store, place, true));
-  const Status created = twin.create(cancel);
+  Status created = twin.create(cancel);
+  // While another process is creating it, a store can say both that it exists and that it does not.
+  for (int tries = 1; !created && tries < 5 && sleep_for(std::chrono::milliseconds(400), cancel); ++tries)
+    created = twin.create(cancel);
   if (created) return {};
   if (!twin.exists(cancel).value_or(false)) WEIR_TRY(state::set_twin_owned(store, place, false));
   return fatal(

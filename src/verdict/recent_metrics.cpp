@@ -9,13 +9,8 @@ namespace weir::verdict {
 namespace {
 
 void take_away(uint64_t& count, uint64_t earlier) { count -= std::min(count, earlier); }
+using verdict::take_away;
 void take_away(int64_t& /*gauge*/, int64_t /*earlier*/) {}
-
-void take_away(metrics::Distribution& distribution, const metrics::Distribution& earlier) {
-  for (const auto& [bound, count] : earlier.counts) take_away(distribution.counts[bound], count);
-  std::erase_if(distribution.counts, [](const auto& bucket) { return bucket.second == 0; });
-  distribution.sum_seconds -= earlier.sum_seconds;
-}
 
 void take_away(metrics::Sample& sample, const metrics::Snapshot& earlier) {
   const auto same = std::ranges::find_if(earlier, [&](const metrics::Sample& other) {
@@ -26,6 +21,12 @@ void take_away(metrics::Sample& sample, const metrics::Snapshot& earlier) {
 }
 
 }  // namespace
+
+void take_away(metrics::Distribution& distribution, const metrics::Distribution& earlier) {
+  for (const auto& [bound, count] : earlier.counts) take_away(distribution.counts[bound], count);
+  std::erase_if(distribution.counts, [](const auto& bucket) { return bucket.second == 0; });
+  distribution.sum_seconds -= earlier.sum_seconds;
+}
 
 Result<ProcessMetrics> read_metrics(state::Store& store, const metrics::Labels& labels) {
   ProcessMetrics found;

@@ -14,6 +14,9 @@ using ProcessMetrics = std::map<std::string, metrics::Snapshot>;
 /// Only the samples that have all of `labels`, and only the processes that have any.
 Result<ProcessMetrics> read_metrics(state::Store& store, const metrics::Labels& labels);
 
+/// Leaves only the samples that have come since `earlier`.
+void take_away(metrics::Distribution& distribution, const metrics::Distribution& earlier);
+
 /// What happened between two readings, over all processes: counters and histograms hold what they have
 /// gained, and gauges their latest values.
 metrics::Snapshot metrics_between(const ProcessMetrics& earlier, const ProcessMetrics& later);

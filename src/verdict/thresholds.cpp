@@ -51,7 +51,8 @@ std::vector<Check> Thresholds::judge(const std::string& subject, const Measureme
     add(percentiles.at(i).name, measured.latency.count() > 0, found <= *limit,
         fmt::format("{}; the limit is {}", latency_text(found), format_duration(*limit)));
   }
-  const auto add_count = [&](const char* name, std::optional<Allowance> limit, std::optional<uint64_t> count) {
+  const auto add_count = [&](const char* name, std::optional<Allowance> limit,
+                             std::optional<uint64_t> count) {
     if (!limit || !count) return;
     add(name, measured.total > 0 || !limit->allows(*count, 0), limit->allows(*count, measured.total),
         fmt::format("{} of {}; the limit is {}", *count, measured.total, limit->text()));

@@ -24,6 +24,7 @@ from tests.support.server_process import server_process
 from tests.support.waiting import free_port, is_listening, wait_until
 
 USER = "weir"
+TENANT = "tenant"  # a second user of SASL PLAIN, for tests that deny it something
 PASSWORD = "kafka-test-password"
 LISTENERS = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"]
 SCRAM = ["SCRAM-SHA-256", "SCRAM-SHA-512"]
@@ -131,7 +132,8 @@ def _configuration(kafka, folder):
     (folder / "broker.pem").write_text(identity.key.read_text() + identity.certificate.read_text())
     security = "org.apache.kafka.common.security"
     logins = {
-        "PLAIN": f'{security}.plain.PlainLoginModule required user_{USER}="{PASSWORD}";',
+        "PLAIN": f'{security}.plain.PlainLoginModule required user_{USER}="{PASSWORD}"'
+        f' user_{TENANT}="{PASSWORD}";',
         "OAUTHBEARER": f"{security}.oauthbearer.OAuthBearerLoginModule required"
         ' unsecuredLoginStringClaim_sub="broker";',
     } | dict.fromkeys(SCRAM, f"{security}.scram.ScramLoginModule required;")
@@ -150,6 +152,9 @@ def _configuration(kafka, folder):
         "ssl.truststore.location": kafka.authority.certificate,
         "ssl.client.auth": "required",
         "sasl.enabled.mechanisms": ",".join(logins),
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS",
+        "allow.everyone.if.no.acl.found": "true",
         "auto.create.topics.enable": "false",
         "log.retention.ms": -1,  # tests write old timestamps
         "log.index.size.max.bytes": 1 << 20,

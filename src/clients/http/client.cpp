@@ -189,6 +189,11 @@ void Client::wait(const std::stop_token& cancel) {
   if (under_way_ > 0) loop_.run();
 }
 
+void Client::wait_for_any(Instant until, const std::stop_token& cancel) {
+  if (cancel_ != cancel) cancel_ = cancel;
+  loop_.run_ready(until);
+}
+
 void Client::fail_overdue() {
   const Instant now = Clock::system().now();
   for (const auto& connection : std::vector(connections_)) {  // a copy, as a completion may add more

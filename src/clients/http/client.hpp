@@ -48,6 +48,8 @@ class Client {
   void start(const Request& request, Completion done);
   /// Returns once every request has completed. `cancel` fails those that are under way.
   void wait(const std::stop_token& cancel);
+  /// Returns once anything has happened, and at `until` at the latest.
+  void wait_for_any(Instant until, const std::stop_token& cancel);
 
  private:
   class Connection;

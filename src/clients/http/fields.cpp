@@ -7,6 +7,7 @@
 #include <cctype>
 #include <ranges>
 
+#include "base/secret.hpp"
 #include "base/text.hpp"
 
 namespace weir::http {
@@ -49,6 +50,15 @@ void write_fields(Fields fields, Buffer& out) {
 void write_content_length(size_t bytes, Buffer& out) {
   const fmt::format_int length(bytes);
   write_fields({{{"Content-Length", {length.data(), length.size()}}}}, out);
+}
+
+// Services name their credentials freely: X-Auth-Key, X-Goog-IAP-JWT-Assertion, X-Amzn-Oidc-Data.
+bool names_a_credential(std::string_view name) {
+  static constexpr auto parts = std::to_array<std::string_view>(
+      {"auth-", "-auth", "authentication", "jwt", "oidc", "token", "access-key"});
+  const std::string lower = to_lower(name);
+  return names_a_secret(name) ||
+         std::ranges::any_of(parts, [&](std::string_view part) { return lower.contains(part); });
 }
 
 }  // namespace weir::http

@@ -29,4 +29,7 @@ bool is_transport_field(std::string_view name);
 void write_fields(Fields fields, Buffer& out);
 void write_content_length(size_t bytes, Buffer& out);
 
+/// Whether a header or query parameter of this name is likely to hold a credential.
+bool names_a_credential(std::string_view name);
+
 }  // namespace weir::http

@@ -148,6 +148,7 @@ struct EventLoop::State {
 
   asio::io_context context{1};
   asio::steady_timer timer{context};
+  asio::steady_timer alarm{context};
   Duration period;
   Task tick;
 };
@@ -159,6 +160,19 @@ EventLoop::~EventLoop() = default;
 void EventLoop::run() {
   state_->context.restart();
   state_->context.run();
+}
+
+// A timer, because Asio's own time-outs are rounded up to a millisecond.
+void EventLoop::run_ready(Instant deadline) {
+  state_->context.restart();
+  if (deadline > Clock::system().now()) {
+    if (deadline != Instant::max() && state_->alarm.expiry() != deadline) {
+      state_->alarm.expires_at(deadline);
+      state_->alarm.async_wait([](error_code) {});
+    }
+    state_->context.run_one();
+  }
+  state_->context.poll();
 }
 
 void EventLoop::stop() { state_->context.stop(); }

@@ -60,6 +60,8 @@ class EventLoop {
 
   /// Runs callbacks until one of them calls `stop`.
   void run();
+  /// Waits for something to happen, or until `deadline`, and runs the callbacks that are ready then.
+  void run_ready(Instant deadline);
   void stop();
   /// Runs `task` after the callbacks that are ready now. Any thread may call this.
   void post(Task task);

@@ -8,6 +8,7 @@
 #include "connectors/http/events.hpp"
 #include "connectors/http/listening.hpp"
 #include "connectors/http/receipts.hpp"
+#include "connectors/http/request_log.hpp"
 #include "formats/message_batch.hpp"
 #include "record/edit.hpp"
 
@@ -50,8 +51,9 @@ struct Gathering {
 // Apart from `run` and `close`, all of it runs on the server's thread.
 class HttpListener final : public Source, private http::Service {
  public:
-  HttpListener(ListenerSettings settings, std::unique_ptr<http::Server> server)
-      : settings_(std::move(settings)), listening_(std::move(server)) {}
+  HttpListener(ListenerSettings settings, std::unique_ptr<RequestLog> log,
+               std::unique_ptr<http::Server> server)
+      : settings_(std::move(settings)), log_(std::move(log)), listening_(std::move(server)) {}
 
   Status run(Inlet& inlet, const std::stop_token& stop) override {
     listening_.run(*this, inlet, stop, [this] { push_gathered(); });
@@ -132,6 +134,7 @@ class HttpListener final : public Source, private http::Service {
       }
       position_ = receipt.last = receipt.before + line;
       ++receipt.events;
+      if (log_ != nullptr && lane.is_production()) log_->add(origin->details, envelope->headers, bytes);
       messages.add(bytes, origin, position_, envelope);
       if (messages.full()) {
         push(lane, gathering);
@@ -146,18 +149,11 @@ class HttpListener final : public Source, private http::Service {
     size_t count = 0;
     for (const http::Field& field : request.fields) {
       const std::string name = to_lower(field.name);
-      if (std::ranges::contains(settings_.kept_headers, name) || !is_private(name))
+      if (std::ranges::contains(settings_.kept_headers, name) ||
+          (!http::is_transport_field(name) && !http::names_a_credential(name)))
         headers[count++] = {arena.copy(name), arena.copy(field.value)};
     }
     return {headers, count};
-  }
-
-  // Services name their credentials freely: X-Auth-Key, X-Goog-IAP-JWT-Assertion, X-Amzn-Oidc-Data.
-  static bool is_private(std::string_view name) {
-    static constexpr auto parts = std::to_array<std::string_view>(
-        {"auth-", "-auth", "authentication", "jwt", "oidc", "token", "access-key"});
-    return http::is_transport_field(name) || names_a_secret(name) ||
-           std::ranges::any_of(parts, [&](std::string_view part) { return name.contains(part); });
   }
 
   void push(const Lane& lane, Gathering& gathering) {
@@ -168,6 +164,7 @@ class HttpListener final : public Source, private http::Service {
   }
 
   void push_gathered() {
+    if (log_ != nullptr) log_->flush();
     for (auto& [lane, gathering] : gatherings_) {
       if (!gathering.messages.empty()) push(lane, gathering);
       gathering.ack.settle();
@@ -176,6 +173,7 @@ class HttpListener final : public Source, private http::Service {
   }
 
   ListenerSettings settings_;
+  std::unique_ptr<RequestLog> log_;  // null without one
   struct ByRun {
     // Only open runs are gathered, and those have names.
     bool operator()(const Lane& left, const Lane& right) const { return left.run() < right.run(); }
@@ -188,9 +186,11 @@ class HttpListener final : public Source, private http::Service {
 }  // namespace
 
 Result<std::unique_ptr<Source>> open_http_listener(ListenerSettings settings) {
+  std::unique_ptr<RequestLog> log;
+  if (!settings.request_log.empty()) log = WEIR_TRY(RequestLog::open(settings.request_log, settings.format));
   auto server = http::Server::listen(settings.server);
   if (!server) return fatal("{}; to fetch from that address instead, add poll: once", server.error().message);
-  return std::make_unique<HttpListener>(std::move(settings), std::move(*server));
+  return std::make_unique<HttpListener>(std::move(settings), std::move(log), std::move(*server));
 }
 
 }  // namespace weir::connectors

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <vector>
@@ -16,6 +17,7 @@ struct ListenerSettings {
   std::string name;  ///< The origin of its records.
   std::string path;
   Secret token;
+  std::filesystem::path request_log;
   std::vector<std::string> kept_headers;  ///< In lower case.
   std::shared_ptr<const formats::MessageFormat> format;
   std::shared_ptr<Results> results;  ///< Null unless senders get the pipeline's results.

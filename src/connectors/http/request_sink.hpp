@@ -23,6 +23,7 @@ class RequestSink : public Sink {
 
   /// Any failure is `unavailable`, since the server may or may not have taken the request.
   Result<const http::Incoming*> exchange(const http::Request& request, const std::stop_token& cancel);
+  http::Client& client() { return client_; }
 
  private:
   virtual Result<Message> encode_row(const Row& row, Arena& arena) const = 0;

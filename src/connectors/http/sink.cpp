@@ -1,14 +1,17 @@
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.hpp"
 #include "config/component.hpp"
 #include "config/registry.hpp"
+#include "connectors/http/recorded_request.hpp"
 #include "connectors/http/remote.hpp"
 #include "connectors/http/request_sink.hpp"
 #include "connectors/http/target.hpp"
 #include "connectors/http/twin.hpp"
 #include "connectors/twins/stamped.hpp"
 #include "formats/message_format.hpp"
+#include "record/concurrent_sink.hpp"
 
 namespace weir::connectors {
 namespace {
@@ -81,7 +84,7 @@ struct HttpSinkSpec final : config::SinkSpec {
   std::shared_ptr<const HttpSinkSpec> twin;
 };
 
-class HttpSink final : public RequestSink {
+class HttpSink final : public RequestSink, public ConcurrentSink {
  public:
   explicit HttpSink(const HttpSinkSpec& spec)
       : RequestSink(spec.url, spec.client), spec_(spec), forwarded_(spec.forward_headers) {}
@@ -96,11 +99,42 @@ class HttpSink final : public RequestSink {
     }
   }
 
+  void start(const Message& message, Done done) override {
+    const Message* const one = &message;
+    http::Request request{spec_.method, message.target, {}, body_of({&one, 1})};
+    const auto recorded = recorded_request(*message.row, config::fresh_scratch());
+    const Status gathered = recorded ? gather_fields(*message.row->envelope) : Failure(recorded.error());
+    if (!gathered) return done(gathered);
+    if (*recorded) replay(**recorded, *message.row->envelope, request);
+    request.fields = fields_;
+    client().start(request, [done = std::move(done)](const Result<http::Incoming*>& response) mutable {
+      if (!response) return done(Failure(response.error()));
+      done(is_success((*response)->status) ? Status() : unavailable("{}", describe(**response)));
+    });
+  }
+
+  void wait(Instant until, const std::stop_token& cancel) override { client().wait_for_any(until, cancel); }
+
  private:
+  // What the sink's own options say comes first.
+  void replay(const RecordedRequest& recorded, const Envelope& envelope, http::Request& request) {
+    if (spec_.target.is_bare()) {
+      request.method = recorded.method;
+      request.target = recorded.target;
+      if (request.method == "GET") request.body = {};
+    }
+    for (const auto& [name, value] : envelope.headers) {
+      const auto same = [&](std::string_view other) { return equals_ignoring_case(name, other); };
+      const bool is_set = same(test_run_header) || std::ranges::any_of(forwarded_, same) ||
+                          std::ranges::any_of(spec_.client.fields | std::views::keys, same);
+      if (value && !is_set && can_be_replayed({name, *value})) fields_.push_back({name, *value});
+    }
+  }
+
   Result<Message> encode_row(const Row& row, Arena& arena) const override {
     Arena& scratch = config::fresh_scratch();
     Message message{.row = &row, .target = WEIR_TRY(spec_.target.of(row, scratch, arena))};
-    if (!spec_.sends_body()) return message;
+    if (!spec_.sends_body() || (!row.body.present() && is_recorded_request(row, scratch))) return message;
     if (!row.body.present()) return bad_record("a tombstone has no body to {}; filter it out", spec_.method);
     thread_local Buffer body;
     body.clear();
@@ -136,7 +170,7 @@ class HttpSink final : public RequestSink {
     return {};
   }
 
-  std::string_view body_of(Messages messages) {
+  std::string_view body_of(std::span<const Message* const> messages) {
     if (!spec_.batched() && !spec_.as_array()) return messages.front()->body.value_or("");
     body_.clear();
     if (spec_.as_array()) body_.push_back('[');

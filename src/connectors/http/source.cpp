@@ -30,6 +30,10 @@ class HttpSourceSpec final : public config::SourceSpec, public Replier {
         "and 256MiB for a fetched response.");
     options.add("max_connections", max_connections_, "How many senders a listener serves at once.")
         .at_least(1);
+    options.add(
+        "request_log", request_log_,
+        "A file to which a listener appends a JSON line for each production event, with its request's "
+        "method, path, query and headers, but no credentials. `weir record` can sample it.");
     options.add("keep_headers", keep_headers_,
                 "Request headers that a listener keeps with each event although they hold credentials or "
                 "describe the connection.");
@@ -84,6 +88,7 @@ class HttpSourceSpec final : public config::SourceSpec, public Replier {
     listener.name = url.shown;
     listener.path = url.path;
     if (reply_) listener.results = std::make_shared<Results>();
+    listener.request_log = request_log_;
     listener.token = Secret(std::string(trim(remote_.token.reveal())));
     listener.format = WEIR_TRY(format_.make(url.node));
     if (max_body_size_) listener.server.max_body_bytes = max_body_size_->bytes;
@@ -99,9 +104,11 @@ class HttpSourceSpec final : public config::SourceSpec, public Replier {
   }
 
   Status prepare_poller() {
-    if (!keep_headers_.empty() || reply_)
-      return url.node.error("{} is for a listener, but this address is fetched",
-                            reply_ ? "reply" : "keep_headers");
+    for (const auto& [name, given] : {std::pair{"keep_headers", !keep_headers_.empty()},
+                                      {"reply", static_cast<bool>(reply_)},
+                                      {"request_log", !request_log_.empty()}}) {
+      if (given) return url.node.error("{} is for a listener, but this address is fetched", name);
+    }
     poller_.url = url;
     poller_.client = WEIR_TRY(remote_.settings_for(url));
     poller_.format = WEIR_TRY(format_.make(url.node));
@@ -121,6 +128,7 @@ class HttpSourceSpec final : public config::SourceSpec, public Replier {
   std::optional<ByteSize> max_body_size_;
   size_t max_connections_ = http::ServerSettings{}.max_connections;
   std::vector<std::string> keep_headers_;
+  std::filesystem::path request_log_;
   RemoteOptions remote_;
 
   std::optional<ListenerSettings> listener_;

@@ -15,6 +15,8 @@ class Target {
   void declare(config::Options& options);
   Status prepare(const config::Url& url);
 
+  /// Whether neither the URL nor an option gives a path or a query.
+  bool is_bare() const { return literal_ == "/" && !path_ && !query_; }
   bool has_computed_path() const { return static_cast<bool>(path_); }
 
   /// The result lives in `arena`, or as long as this does.

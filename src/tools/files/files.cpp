@@ -7,11 +7,12 @@
 namespace weir::tools::files {
 namespace {
 
+// The kind that knows most of its keys. With only `from` and `to` it is a pipeline.
 const config::FileKinds::Entry& kind_of(const config::Node& document) {
   const auto options_used = [&](const config::FileKinds::Entry& kind) {
-    return std::ranges::count_if(kind.make()->shape().members->all(), [&](const config::Option& option) {
-      return document.find(option.name) != nullptr;
-    });
+    const auto is_used = [&](const config::Option& option) { return document.find(option.name) != nullptr; };
+    return std::pair(std::ranges::count_if(kind.make()->shape().members->all(), is_used),
+                     kind.names.front() == "pipeline");
   };
   return *std::ranges::max_element(config::FileKinds::entries(), {}, options_used);
 }
