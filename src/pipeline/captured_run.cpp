@@ -66,10 +66,11 @@ Status run_captured(Definition pipeline, Capture& capture, Workers& workers, con
         const std::scoped_lock lock(shared.mutex);
         capture.dead_letter(letter);
       },
-      workers);
+      workers, cancel);
 }
 
-Status run_apart(Definition pipeline, FunctionRef<void(Value letter)> dead_letter, Workers& workers) {
+Status run_apart(Definition pipeline, FunctionRef<void(Value letter)> dead_letter, Workers& workers,
+                 const std::stop_token& cancel) {
   pipeline.dead_letters.reset();
   pipeline.stops_when_failing = false;
   pipeline.name.clear();  // so that it does not log what it rejects

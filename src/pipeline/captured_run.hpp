@@ -26,6 +26,7 @@ Status run_captured(Definition pipeline, Capture& capture, Workers& workers,
                     const std::stop_token& cancel = {});
 
 /// The same with the pipeline's own sinks.
-Status run_apart(Definition pipeline, FunctionRef<void(Value letter)> dead_letter, Workers& workers);
+Status run_apart(Definition pipeline, FunctionRef<void(Value letter)> dead_letter, Workers& workers,
+                 const std::stop_token& cancel = {});
 
 }  // namespace weir::pipeline
