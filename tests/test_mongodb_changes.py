@@ -34,6 +34,17 @@ def test_a_lone_server_is_refused_with_what_to_run(weir, mongodb):
     assert "rs.initiate()" in result.stderr
 
 
+def test_a_snapshot_waits_for_all_that_its_version_claims(weir, replica_set, target):
+    source, database = Collection(replica_set, 1), replica_set.database
+    database.command("profile", 2)
+    follow(weir, source.source(), target.sink)
+    database.command("profile", 0)
+    reads = database.system.profile.find({"command.find": source.collection.name})
+    wait, scan = (read["command"]["readConcern"] for read in reads)
+    assert "afterClusterTime" in wait
+    assert wait["level"] == scan["level"] == "majority"
+
+
 def test_a_quiet_collection_keeps_a_fresh_token(weir, replica_set, target):
     follow(weir, Collection(replica_set, 1).source(), target.sink)
     other = replica_set.collection()

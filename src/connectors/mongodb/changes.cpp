@@ -113,9 +113,12 @@ class MongoChangeSource final : public Source {
     const Version version = make_version(read_.generation, time, UINT32_MAX);
     if (request_.taken != nullptr) *request_.taken = version;
     Arena arena;
-    const std::string options =
-        fmt::format(R"({{"sort":{{"_id":1}},"readConcern":{{"level":"majority","afterClusterTime":{}}}}})",
-                    time_json(time));
+    // A majority read can lag, and libmongoc drops afterClusterTime from a cursor, so a command waits first.
+    const std::string barrier =
+        fmt::format(R"({{"find":{},"limit":1,"readConcern":{{"level":"majority","afterClusterTime":{}}}}})",
+                    to_json(Value::string(collection_.address.collection)), time_json(time));
+    WEIR_TRY(client_.command(WEIR_TRY(bson_of(barrier, arena)), stop));
+    constexpr std::string_view options = R"({"sort":{"_id":1},"readConcern":{"level":"majority"}})";
     WEIR_TRY(client_.find(WEIR_TRY(bson_of("{}", arena)), WEIR_TRY(bson_of(options, arena))));
     if (request_.purpose == Purpose::follow)
       log::info("{}: reading a snapshot of {}", context_.pipeline, collection_.name);
