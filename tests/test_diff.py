@@ -184,6 +184,6 @@ def test_refuses(weir, arguments, message):
 
 
 def test_no_room_to_spill_names_the_remedy(weir):
-    write_lines(weir.folder / "a.jsonl", [{"id": 1}])
+    write_lines(weir.folder / "a.jsonl", [{"id": n} for n in range(1000)])
     arguments = ["a.jsonl", "a.jsonl", "--key", ".id", "--memory", "1KB"]
     assert "set TMPDIR" in weir.run("diff", *arguments, env={"TMPDIR": "absent"}, expect=1).stderr

@@ -207,6 +207,19 @@ def test_dropped_repeated_and_stuck_events_are_told_apart(weir):
     assert counts(report) == {"missing": 1, "duplicated": 1, "timed_out": 1}
 
 
+def test_an_outcome_that_comes_after_its_turn_is_timed_out(weir):
+    held = []
+
+    def handle(event, is_new):
+        outcome = {"id": event["load-test-seq"], "status": "done"}
+        if is_new and event["id"] == 1:
+            held.append(outcome)
+            return []
+        return [held.pop(), outcome] if is_new and event["id"] == 20 else [outcome]
+
+    assert counts(through_a_log(weir, orders(21), handle, wait="4s")) == {"timed_out": 1}
+
+
 def verdicts(report):
     measures = ["median", "p99", "throughput", "error_rate"]
     return {

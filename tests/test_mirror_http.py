@@ -48,6 +48,16 @@ def test_status_body_and_headers_are_compared_at_the_twin(weir, web):
     assert {request.headers["load-test-id"] for request in old.requests + new.requests} == {report["run"]}
 
 
+def test_a_map_makes_outcomes_of_responses(weir, web):
+    old = service(
+        web(lambda request: (200, {"data": request.json()})), map="{status: $meta.status, output: .data}"
+    )
+    new = service(web(lambda request: (200, request.json())), map="{status: $meta.status, output: .}")
+    assert mirror(weir, plan(weir, events(3), old, new))["verdict"] == "pass"
+    report = mirror(weir, plan(weir, events(3), old, new | {"map": "{outptu: .}"}))
+    assert 'unknown member "outptu"' in report["reason"]
+
+
 def test_status_is_never_noise(weir, web):
     numbers = itertools.count()
     flaky = web(lambda _: 200 if next(numbers) < 5 else 202)

@@ -89,7 +89,7 @@ def test_amended_values_are_not_changes_but_a_defect_beside_them_is(weir):
 
 
 def test_missing_extra_and_duplicated_are_counted_apart_from_changed(weir):
-    new = 'if .id == 0 then empty elif .id == 2 then ., . elif .id == 3 then ., 7'
+    new = "if .id == 0 then empty elif .id == 2 then ., . elif .id == 3 then ., 7"
     new += ' elif .id == 4 then error("no") end'
     report = compare(weir, orders(6), "select(.id != 1)", new)
     assert counts(report) == {"missing": 1, "extra": 1, "duplicated": 1, "changed": 2}

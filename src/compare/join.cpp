@@ -2,6 +2,7 @@
 
 #define XXH_INLINE_ALL
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -17,7 +18,7 @@
 namespace weir::compare {
 namespace {
 
-constexpr size_t block_bytes = (size_t{32} << 10) - (2 * Buffer::padding);
+constexpr size_t block_bytes = (size_t{16} << 10) - (2 * Buffer::padding);
 
 // It is followed by the key and the payload.
 struct Head {
@@ -136,7 +137,9 @@ Status Join::Writer::add(Side side, std::string_view key, std::string_view paylo
                   static_cast<uint32_t>(payload.size()), side == Side::actual};
   Buffer& block = open_[partition];
   if (block.size() + head.entry_size() >= block.capacity()) [[unlikely]] {
-    WEIR_TRY(join_.seal(partition, block));
+    WEIR_TRY(join_.seal(partition, block.view()));
+    block.clear();
+    if (block.capacity() > 2 * block_bytes) block = {};
     block.reserve(std::max(block_bytes, head.entry_size()));
   }
   char* const to = block.reserve(head.entry_size());
@@ -145,6 +148,19 @@ Status Join::Writer::add(Side side, std::string_view key, std::string_view paylo
   // Or the next entry's stores would wait for memory, and all the work on later records with them.
   prefetch(to + head.entry_size(), head.entry_size());
   return {};
+}
+
+// Faulting in small pages would be a quarter of all the work.
+Join::Join(size_t memory_bytes) : memory_bytes_(memory_bytes) {
+  constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  void* const start = ::mmap(nullptr, memory_bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
+  if (start == MAP_FAILED) return;
+  ::madvise(start, memory_bytes, MADV_HUGEPAGE);
+  memory_ = {static_cast<char*>(start), memory_bytes};
+}
+
+Join::~Join() {
+  if (!memory_.empty()) ::munmap(memory_.data(), memory_.size());
 }
 
 Status Join::write(FunctionRef<Status(Writer&)> work) {
@@ -159,28 +175,28 @@ Status Join::write(FunctionRef<Status(Writer&)> work) {
   return status;
 }
 
-Status Join::seal(size_t partition, Buffer& block) {
+Status Join::seal(size_t partition, std::string_view block) {
   if (block.empty()) return {};
   std::unique_lock lock(mutex_);
   partitions_[partition].bytes += block.size();
-  if (held_bytes_ + block.capacity() <= memory_bytes_) {
-    held_bytes_ += block.capacity();
-    partitions_[partition].held.push_back(std::exchange(block, {}));
+  if (held_bytes_ + block.size() <= memory_.size()) {
+    char* const to = &memory_[std::exchange(held_bytes_, held_bytes_ + block.size())];
+    partitions_[partition].held.emplace_back(to, block.size());
+    lock.unlock();
+    std::memcpy(to, block.data(), block.size());
     return {};
   }
   if (!file_) file_ = WEIR_TRY(open_nameless_file());
   uint64_t offset = std::exchange(file_bytes_, file_bytes_ + block.size());
   partitions_[partition].spilled.push_back({offset, block.size()});
   lock.unlock();
-  for (std::string_view rest = block.view(); !rest.empty();) {
+  for (std::string_view rest = block; !rest.empty();) {
     const ssize_t written = ::pwrite(file_.get(), rest.data(), rest.size(), static_cast<off_t>(offset));
     if (written < 0)
       return fatal("cannot write a temporary file: {}; set TMPDIR to a folder with room", errno_text());
     rest.remove_prefix(written);
     offset += written;
   }
-  block.clear();
-  if (block.capacity() > 2 * block_bytes) block = {};
   return {};
 }
 
@@ -195,9 +211,9 @@ Status Join::read(Extent extent, Buffer& into) const {
 
 // A partition that is too large is read several times, each time for a share of its keys.
 Status Join::load_share(const Partition& partition, uint32_t share, uint32_t shares, Buffer& into) const {
-  const auto take = [&](const Buffer& block) -> Status {
+  const auto take = [&](std::string_view block) -> Status {
     std::string_view key;
-    for_each_entry(block.view(), [&](const char* entry, Head head) {
+    for_each_entry(block, [&](const char* entry, Head head) {
       if ((uint64_t{head.hash} * shares) >> 32 != share) return;
       into.append({entry, head.entry_size()});
       key = key_of(entry);
@@ -207,12 +223,12 @@ Status Join::load_share(const Partition& partition, uint32_t share, uint32_t sha
     return fatal("over {} of records share one key, probably \"{}\"; choose a key that tells them apart",
                  format_size(limit), abbreviate(key, 100));
   };
-  for (const Buffer& block : partition.held) WEIR_TRY(take(block));
+  for (const std::string_view block : partition.held) WEIR_TRY(take(block));
   Buffer block;
   for (const Extent extent : partition.spilled) {
     block.clear();
     WEIR_TRY(read(extent, block));
-    WEIR_TRY(take(block));
+    WEIR_TRY(take(block.view()));
   }
   return {};
 }
@@ -227,7 +243,7 @@ Status Join::drain(size_t thread, size_t threads, Visit visit) {
     for (uint32_t share = 0; share < shares; ++share) {
       loaded.clear();
       if (shares == 1) {
-        for (const Buffer& block : partition.held) grouper.add(block.view());
+        for (const std::string_view block : partition.held) grouper.add(block);
         for (const Extent extent : partition.spilled) WEIR_TRY(read(extent, loaded));
       } else {
         WEIR_TRY(load_share(partition, share, shares, loaded));
@@ -241,7 +257,7 @@ Status Join::drain(size_t thread, size_t threads, Visit visit) {
 
 Status Join::for_each_key(size_t threads, Visit visit) {
   for (const auto& writer : std::exchange(idle_writers_, {})) {
-    for (size_t i = 0; i < partition_count; ++i) WEIR_TRY(seal(i, writer->open_[i]));
+    for (size_t i = 0; i < partition_count; ++i) WEIR_TRY(seal(i, writer->open_[i].view()));
   }
   std::vector<Status> results(threads);
   std::vector<std::jthread> running;

@@ -47,7 +47,8 @@ class Join {
   /// `thread` is below the number given to `for_each_key`.
   using Visit = FunctionRef<Status(size_t thread, const Group& group)>;
 
-  explicit Join(size_t memory_bytes = default_memory_bytes) : memory_bytes_(memory_bytes) {}
+  explicit Join(size_t memory_bytes = default_memory_bytes);
+  ~Join();
 
   /// Lends `work` a writer. Any number of threads may call this at once; do so for each batch.
   Status write(FunctionRef<Status(Writer&)> work);
@@ -61,17 +62,18 @@ class Join {
     size_t size;
   };
   struct Partition {
-    std::vector<Buffer> held;
+    std::vector<std::string_view> held;
     std::vector<Extent> spilled;
     size_t bytes = 0;
   };
 
-  Status seal(size_t partition, Buffer& block);
+  Status seal(size_t partition, std::string_view block);
   Status read(Extent extent, Buffer& into) const;
   Status load_share(const Partition& partition, uint32_t share, uint32_t shares, Buffer& into) const;
   Status drain(size_t thread, size_t threads, Visit visit);
 
   const size_t memory_bytes_;
+  std::span<char> memory_;  // mapped; empty if that failed, and then all goes to the file
   std::mutex mutex_;
   std::vector<std::unique_ptr<Writer>> idle_writers_;
   std::array<Partition, partition_count> partitions_;

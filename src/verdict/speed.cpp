@@ -115,6 +115,8 @@ class SpeedComparison::Series {
     result.text += fmt::format(", {:+.1f}% ({:+.1f}% to {:+.1f}%)", percent_change(shown.estimate),
                                percent_change(shown.low), percent_change(shown.high));
     const double limit = 1 + std::max(limits.slowdown.amount / 100, to_seconds(limits.smallest) / before);
+    if (slowing.low >= 1 + (limits.slowdown.amount / 100) && slowing.low < limit)
+      result.text += fmt::format(", by under {} an event", format_duration(limits.smallest));
     result.verdict = slowing.low >= limit   ? Verdict::fail
                      : slowing.high < limit ? Verdict::pass
                                             : Verdict::inconclusive;
