@@ -24,9 +24,7 @@ def positions(weir, statement):
 
 
 def bookmark(weir):
-    return positions(
-        weir, f"SELECT CAST(position AS text) FROM weir_positions {BOOKMARK}"
-    )[0][0]
+    return positions(weir, f"SELECT CAST(position AS text) FROM weir_positions {BOOKMARK}")[0][0]
 
 
 def test_a_lone_server_is_refused_with_what_to_run(weir, mongodb):

@@ -15,4 +15,4 @@ def test_one_page(weir):
     page = weir.run("reference", "steps").stdout
     assert "| `within` | duration | `10m` |" in page
     assert "# Sinks" not in page
-    assert "there are commands, pipeline," in weir.run("reference", "step", expect=2).stderr
+    assert "sources, steps, " in weir.run("reference", "step", expect=2).stderr

@@ -131,7 +131,7 @@ Status TestLanes::serve(TestLane& lane, const std::stop_token& stop) {
   pipeline->wait_until_quiet(std::chrono::hours(1));
   report(lane, State::stopped);
   log::info("{}: left test run {}, which is {}", definition_->name, test.run(), name_of(how));
-  static_cast<void>(pipeline->wait());  // being cut short is no failure here
+  std::ignore = pipeline->wait();  // being cut short is no failure here
   return {};
 }
 

@@ -42,6 +42,7 @@ Figures figures_of(const Tally::GroupName& name, const Tally::Group& group) {
 
 Check check_of(const Tally::GroupName& name, const Tally::Group& group, std::string_view noun) {
   std::vector<std::string> types;
+  types.reserve(group.types.size());
   for (const auto& [type, count] : group.types)
     types.push_back(fmt::format("{} {}", shown(type), fmt::group_digits(count)));
   Check check{"differences", fmt::format("{} {}", name.first, name_of(name.second)), Verdict::fail};

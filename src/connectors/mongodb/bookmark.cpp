@@ -58,7 +58,7 @@ Result<Bookmark> BookmarkKeeper::await_turn(Inlet& inlet, const std::stop_token&
 }
 
 Result<Bookmark> BookmarkKeeper::start_over(uint64_t time) {
-  const Bookmark bookmark{
+  Bookmark bookmark{
       .generation = next_generation(static_cast<int64_t>(time >> 32), WEIR_TRY(latest_generation())),
       .time = time};
   WEIR_TRY(save(bookmark));

@@ -70,7 +70,8 @@ Examiner::Index Examiner::node_of(const Line& line) const {
   const auto started = [&](Index node) { return tree_.call(node).start_us <= line.time_us; };
   const Index after = std::ranges::partition_point(all, started) - all.begin();
   Index nearest = none;
-  for (Index node = after; node-- > 0 && after - node < most_looked_at;) {
+  for (Index back = 1; back <= after && back < most_looked_at; ++back) {
+    const Index node = after - back;
     if (line.service != 0 && tree_.site(node).service != line.service) continue;
     if (tree_.call(node).end_us() >= line.time_us) return node;
     if (nearest == none) nearest = node;

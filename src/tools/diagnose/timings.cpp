@@ -93,7 +93,9 @@ void Timings::learn(Measure measure, SiteId site, uint32_t us) {
     return;
   }
   add(us);
-  if (host.calls_to_wait > 0 && --host.calls_to_wait == 0 && host.doubtful_us != 0) add(host.doubtful_us);
+  if (host.calls_to_wait == 0) return;
+  --host.calls_to_wait;
+  if (host.calls_to_wait == 0 && host.doubtful_us != 0) add(host.doubtful_us);
 }
 
 }  // namespace weir::tools::diagnose

@@ -95,7 +95,7 @@ class Chooser {
   const Plan& plan_;
   TurnWriter& turns_;
   uint64_t chosen_ = 0;
-  std::mt19937_64 random_{sample_seed};
+  std::mt19937_64 random_{sample_seed};  // NOLINT(bugprone-random-generator-seed): a rerun samples alike
   std::optional<pipeline::Reservoir> reservoir_;
   std::vector<std::pair<uint64_t, std::string>> sample_;
   Arena scratch_;

@@ -43,8 +43,8 @@ std::string normalised_error(std::string_view text) {
   Arena scratch(jq::max_scratch_bytes);
   std::string result(text);
   // A text too long for the program's limits is compared as it is.
-  static_cast<void>(
-      program.run(Value::string(text), {}, scratch, [&](Value output) { result = output.text(scratch); }));
+  std::ignore =
+      program.run(Value::string(text), {}, scratch, [&](Value output) { result = output.text(scratch); });
   return result;
 }
 

@@ -59,6 +59,7 @@ Status Publisher::write(std::span<const Row> rows, Batch& batch, const std::stop
   Parcel parcel;
   sink_->encode(rows, batch, parcel);
   std::vector<Message*> messages;
+  messages.reserve(parcel.messages.size());
   for (Message& message : parcel.messages) messages.push_back(&message);
   if (batch.refusals.empty()) WEIR_TRY(sink_->write(messages, cancel));
   for (const Message* message : messages) {

@@ -87,6 +87,7 @@ Status Reading::read_source(const Take& take) const {
     Parcel encoded;
     real->encode(rows, batch, encoded);
     std::vector<Document> documents;
+    documents.reserve(encoded.messages.size());
     for (const Message& message : encoded.messages) {
       documents.push_back(
           {message.key.value_or(""), as_bytes ? message.body : json_of(message.row->body, encoded.arena)});

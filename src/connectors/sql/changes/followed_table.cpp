@@ -163,6 +163,7 @@ std::string FollowedTable::copy_some(std::span<const std::vector<std::string>> k
     rows.push_back(row + ")");
   }
   std::vector<std::string> matches;
+  matches.reserve(key_names_.size());
   for (const std::string& part : key_names_) {
     matches.push_back(fmt::format("t.{} = k.column{}::{}", sql::quote_name(part), matches.size() + 2,
                                   table_.columns[table_.find(part).value_or(0)].type_name));
