@@ -25,7 +25,7 @@ from typing import Any
 
 import yaml
 
-from bench.measure import Sample, run_command
+from bench.measure import Sample, run_command, wait_until_idle
 from tests.support.program import PROGRAM
 
 BENCHMARKS: dict[str, Callable[["Bench"], None]] = {}
@@ -59,6 +59,7 @@ class Contender:
             shutil.rmtree(self.output) if self.output.is_dir() else self.output.unlink(missing_ok=True)
         if self.before:
             self.before()
+        wait_until_idle()
         return self.run()
 
     def median(self, measure: Callable[[Sample], float]) -> float:

@@ -21,6 +21,21 @@ class Sample:
     p99_seconds: float | None = None  # for a run that measures each record's latency
 
 
+def wait_until_idle(longest_seconds: float = 3) -> None:
+    """A JVM goes on compiling and collecting after its turn, and a server goes on deleting."""
+
+    def busy_ticks() -> int:
+        user, nice, system = Path("/proc/stat").read_text().split(maxsplit=4)[1:4]
+        return int(user) + int(nice) + int(system)
+
+    deadline = time.monotonic() + longest_seconds
+    while time.monotonic() < deadline:
+        before = busy_ticks()
+        time.sleep(0.1)
+        if busy_ticks() - before <= 1:
+            return
+
+
 def run_command(
     command: Sequence[str | Path], stdin: Path | None = None, stdout: Path | None = None, **options: Any
 ) -> Sample:

@@ -84,6 +84,7 @@ class KafkaSourceSpec final : public config::SourceSpec, public ChangeFeed {
                  {"check.crcs", "true"},
                  {"queued.max.messages.kbytes", "2048"},
                  {"queued.min.messages", "10000"},
+                 {"fetch.max.bytes", "1048576"},   // so that a fetch is still in the cache when it is read
                  {"fetch.queue.backoff.ms", "2"},  // the default of a second starves a quick reader
                  {"fetch.wait.max.ms", "100"},
                  {"fetch.error.backoff.ms", "100"},
