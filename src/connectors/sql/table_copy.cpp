@@ -1,6 +1,6 @@
 #include "connectors/sql/table_copy.hpp"
 
-#include <re2/re2.h>
+#include <regex>
 
 #include "base/text.hpp"
 
@@ -38,20 +38,19 @@ constexpr std::string_view quoted = R"((?:"(?:[^"]|"")*"|`[^`]*`|\[[^\]]*\]|'(?:
 
 // From the parenthesis after the names.
 std::string body_of(std::string_view definition) {
-  static const RE2 head(fmt::format(R"((?s)^(?:{}|[^("`\['])*)", quoted));
-  std::string body(definition);
-  RE2::Replace(&body, head, "");
-  return body;
+  static const std::regex head(fmt::format(R"(^(?:{}|[^("`\['])*)", quoted));
+  return std::regex_replace(std::string(definition), head, "", std::regex_constants::format_first_only);
 }
 
-std::string without_foreign_keys(std::string body) {
-  static const RE2 foreign_key(fmt::format(
-      R"((?i)(?:,?\s*(?:CONSTRAINT\s+{0}\s*)?FOREIGN\s+KEY\s*{1}\s*|\bCONSTRAINT\s+{0}\s*)?)"
-      R"(\bREFERENCES\b\s*{0}(?:\s*{1})?(?:\s*(?:MATCH\s+\w+|(?:NOT\s+)?DEFERRABLE(?:\s+INITIALLY\s+\w+)?|)"
-      R"(ON\s+(?:DELETE|UPDATE)\s+(?:SET\s+|NO\s+)?\w+))*)",
-      fmt::format(R"((?:{}|[^\s(),]+))", quoted), R"(\([^)]*\))"));
-  RE2::GlobalReplace(&body, foreign_key, " ");
-  return body;
+std::string without_foreign_keys(const std::string& body) {
+  static const std::regex foreign_key(
+      fmt::format(
+          R"((?:,?\s*(?:CONSTRAINT\s+{0}\s*)?FOREIGN\s+KEY\s*{1}\s*|\bCONSTRAINT\s+{0}\s*)?)"
+          R"(\bREFERENCES\b\s*{0}(?:\s*{1})?(?:\s*(?:MATCH\s+\w+|(?:NOT\s+)?DEFERRABLE(?:\s+INITIALLY\s+\w+)?|)"
+          R"(ON\s+(?:DELETE|UPDATE)\s+(?:SET\s+|NO\s+)?\w+))*)",
+          fmt::format(R"((?:{}|[^\s(),]+))", quoted), R"(\([^)]*\))"),
+      std::regex::icase);
+  return std::regex_replace(body, foreign_key, " ");
 }
 
 Result<TableCopy> plan_in_sqlite(sql::Connection& connection, const SqlTable& original,
