@@ -179,7 +179,8 @@ def through_a_log(weir, events, handle, wait="60s", **more):
         for path in weir.folder.glob("inbox_test/*/*"):
             with path.open("rb") as file:
                 file.seek(read.get(path, 0))
-                lines = [line for line in file if line.endswith(b"\n")]
+                data = file.read()  # at once, or the rest of a half-written line would pass for a line
+            lines = data[: data.rfind(b"\n") + 1].splitlines(keepends=True)
             read[path] = read.get(path, 0) + sum(map(len, lines))
             outcomes = [
                 json.dumps({"id": event["load-test-seq"]} | outcome) + "\n"
