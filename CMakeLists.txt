@@ -20,6 +20,7 @@ find_package(PkgConfig REQUIRED)
 find_package(GTest REQUIRED)
 include(GoogleTest)
 include(cmake/layer.cmake)
+include(cmake/lazy.cmake)
 
 # Each layer may include only the layers before it; tests/test_layers.py enforces that.
 set(layers base metrics record jq config formats clients state flags connectors steps pipeline compare verdict tools server cli)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "base/error.hpp"
@@ -9,12 +10,13 @@
 
 namespace weir {
 
-Result<const void*> load_module_table(std::string_view name);
+/// The address of `symbol` in a module, or in a library that it links.
+Result<const void*> load_module_symbol(std::string_view name, const std::string& symbol);
 
 /// Loads the module on first use. It is never unloaded.
 template <class Table>
 Result<const Table*> load_module(std::string_view name) {
-  static const Result<const void*> table = load_module_table(name);
+  static const Result<const void*> table = load_module_symbol(name, fmt::format("weir_{}", name));
   return static_cast<const Table*>(WEIR_TRY(table));
 }
 
