@@ -55,11 +55,14 @@ class Contender:
     samples: list[Sample] = field(default_factory=list)
 
     def run_once(self) -> Sample:
+        # The output goes last: a virtual machine hands memory that stays free back to its host, and
+        # whoever takes it next pays for that.
+        wait_until_idle()
         if isinstance(self.output, Path):
             shutil.rmtree(self.output) if self.output.is_dir() else self.output.unlink(missing_ok=True)
         if self.before:
             self.before()
-        wait_until_idle()
+            wait_until_idle()
         return self.run()
 
     def median(self, measure: Callable[[Sample], float]) -> float:
