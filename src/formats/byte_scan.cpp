@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-// Highway compiles this file once for each instruction set.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2)
+#include "base/vector_targets.hpp"
+
 #define HWY_TARGET_INCLUDE "formats/byte_scan.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>

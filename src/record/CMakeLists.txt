@@ -1,1 +1,1 @@
-weir_layer(LIBRARIES simdjson)
+weir_layer(LIBRARIES simdjson hwy)

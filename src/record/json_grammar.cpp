@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "record/json_escapes.hpp"
 #include "record/json_string.hpp"
 #include "record/limits.hpp"
 
@@ -15,6 +16,8 @@ using Form = Value::Form;
 
 bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
 
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
 // A bit for each of the sixteen bytes at `at` that is not a digit.
 unsigned non_digits(const char* at) {
   const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(at));
@@ -23,24 +26,24 @@ unsigned non_digits(const char* at) {
 }
 
 const char* skip_digits(const char* at) {
-  while (*at >= '0' && *at <= '9') ++at;
+  while (is_digit(*at)) ++at;
   return at;
 }
 
 // Up to sixteen digits with perhaps a point between them, which is most numbers. A loop over digits would
-// mispredict at the end of each.
+// mispredict at the end of each. The first byte is a digit.
 [[gnu::always_inline]] inline bool is_plain_number(const char* begin, size_t size) {
-  if (size > 16) return false;
-  const unsigned others = non_digits(begin) & ((1U << size) - 1);
-  const auto whole = static_cast<size_t>(std::countr_zero(others | (1U << size)));
-  const bool no_leading_zero = *begin != '0' || whole == 1;
-  if (others == 0) return no_leading_zero;
-  return no_leading_zero && (others & (others - 1)) == 0 && begin[whole] == '.' && whole > 0 &&
-         whole + 1 < size;
+  const unsigned others = non_digits(begin) | (1U << 16);
+  const auto whole = static_cast<size_t>(std::countr_zero(others));
+  if (*begin == '0' && whole != 1) [[unlikely]]
+    return false;
+  if (whole == size) return true;
+  const auto end = static_cast<size_t>(std::countr_zero(others & (others - 1)));
+  return end == size && end <= 16 && begin[whole] == '.' && whole + 1 < size;
 }
 
 // The end of any number, or null if it is malformed.
-[[gnu::noinline]] const char* number_end(const char* begin, const char* next_token) {
+[[gnu::noinline]] const char* number_end(const char* begin) {
   const char* digits = begin + (*begin == '-' ? 1 : 0);
   const char* end = skip_digits(digits);
   if (end == digits || (*digits == '0' && end != digits + 1)) return nullptr;
@@ -52,7 +55,17 @@ const char* skip_digits(const char* at) {
     digits = end + (end[1] == '+' || end[1] == '-' ? 2 : 1);
     end = skip_digits(digits);
   }
-  return end != digits && (end == next_token || is_space(*end)) ? end : nullptr;
+  return end != digits ? end : nullptr;
+}
+
+// The end of `true`, `false` or `null`, or null if it is none of them.
+[[gnu::always_inline]] inline const char* literal_end(const char* begin) {
+  const bool is_false = *begin == 'f';
+  const auto word = load_unaligned<uint32_t>(begin + (is_false ? 1 : 0));
+  const bool known =
+      is_false ? word == load_unaligned<uint32_t>("alse")
+               : word == load_unaligned<uint32_t>("true") || word == load_unaligned<uint32_t>("null");
+  return known ? begin + (is_false ? 5 : 4) : nullptr;
 }
 
 }  // namespace
@@ -60,7 +73,7 @@ const char* skip_digits(const char* at) {
 void JsonGrammar::begin(std::string_view text, Arena& arena) {
   text_ = text.data();
   size_ = text.size();
-  levels_.resize(max_nesting);
+  levels_.resize(max_nesting + 2);  // one for the root, and one that is never given a run
   arena_ = &arena;
   std::fill_n(levels_.begin(), std::exchange(levels_used_, 0), Level{});
   find_backslash(0);
@@ -70,150 +83,228 @@ void JsonGrammar::find_backslash(size_t from) {
   next_backslash_ = std::string_view(text_, size_).find('\\', from);
 }
 
-[[gnu::cold, gnu::noinline]] const uint32_t* JsonGrammar::fail(uint32_t offset, std::string_view problem) {
+[[gnu::cold, gnu::noinline]] bool JsonGrammar::fail(size_t offset, std::string_view problem) {
   problem_ = offset >= size_ ? "it ends too early" : problem;
   problem_offset_ = offset;
-  return nullptr;
+  return false;
 }
 
-[[gnu::noinline]] bool JsonGrammar::check_escapes(uint32_t end) {
-  while (next_backslash_ < end) {
-    const size_t length = json_escape_length(text_ + next_backslash_);
-    if (length == 0) return false;
-    find_backslash(next_backslash_ + length);
-  }
+[[gnu::noinline]] bool JsonGrammar::check_escapes(size_t end) {
+  next_backslash_ += valid_json_escapes({text_ + next_backslash_, text_ + end});
+  if (next_backslash_ != end) return fail(next_backslash_, "a string has an invalid escape");
+  find_backslash(end);
   return true;
 }
 
-[[gnu::always_inline]] inline const uint32_t* JsonGrammar::string(const uint32_t* token, Value& out,
-                                                                  uint32_t& size) {
-  const uint32_t begin = token[0] + 1;
-  uint32_t end = token[1] - 1;
-  while (text_[end] != '"') [[unlikely]]
-    --end;  // only spaces lie between a string and the next token
-  Form form = Form::plain_string;
-  if (next_backslash_ < end) [[unlikely]] {
-    if (!check_escapes(end)) return fail(next_backslash_, "a string has an invalid escape");
-    form = Form::escaped_string;
-  }
-  out = Value::at(form, text_ + begin, end - begin).stable();
-  size += end - begin + 2;
-  return token + 1;
-}
-
-[[gnu::always_inline]] inline const uint32_t* JsonGrammar::number(const uint32_t* token, Value& out,
-                                                                  uint32_t& size) {
-  const char* const begin = text_ + token[0];
-  const char* end = text_ + token[1];
-  if (!is_plain_number(begin, end - begin)) {
-    end = number_end(begin, end);
-    if (end == nullptr) [[unlikely]]
-      return fail(token[0], "a number is malformed");
-  }
-  out = Value::at(Form::number_text, begin, end - begin).stable();
-  size += end - begin;
-  return token + 1;
-}
-
-[[gnu::always_inline]] inline const uint32_t* JsonGrammar::literal(const uint32_t* token, Value& out,
-                                                                   uint32_t& size) {
-  const char* const begin = text_ + token[0];
-  const bool is_false = *begin == 'f';
-  const uint32_t length = is_false ? 5 : 4;
-  const auto word = load_unaligned<uint32_t>(begin + length - 4);
-  const bool is_true = *begin == 't' && word == load_unaligned<uint32_t>("true");
-  const bool is_null = *begin == 'n' && word == load_unaligned<uint32_t>("null");
-  const bool known = is_true || is_null || (is_false && word == load_unaligned<uint32_t>("alse"));
-  if (!known || (token[0] + length != token[1] && !is_space(begin[length]))) [[unlikely]] {
-    return fail(token[0], "a value is expected");
-  }
-  out = is_null ? Value::null() : Value::boolean(is_true);
-  size += length;
-  return token + 1;
-}
-
-[[gnu::always_inline]] inline const uint32_t* JsonGrammar::value(const uint32_t* token, Value& out,
-                                                                 unsigned depth, uint32_t& size) {
-  const char first = text_[*token];
-  if (first == '"') return string(token, out, size);
-  if ((first >= '0' && first <= '9') || first == '-') return number(token, out, size);
-  if (first != '{' && first != '[') return literal(token, out, size);
-  token = first == '{' ? container<true>(token, out, depth) : container<false>(token, out, depth);
-  if (token != nullptr) [[likely]] {
-    const Value source = out.pointer<Value>()[-1];
-    size += (source.meta_ & Value::compact_flag) != 0 ? source.count() : 0;
-  }
-  return token;
-}
-
-// Starts a new run for `depth`, and moves the `count` slots of the container that is open there into it.
-[[gnu::noinline]] Value* JsonGrammar::move_to_new_run(unsigned depth, const Value* open, size_t count) {
+// Starts a new run for `level`, and moves the open container there, whose next slot is returned.
+[[gnu::noinline]] Value* JsonGrammar::move_to_new_run(Level& level, const Value* slot) {
+  const size_t count = slot - level.source;
   const size_t usual = std::clamp<size_t>(size_ / 16, 8, 500);
   const size_t capacity = std::max(usual, 2 * count + 4);
   auto* run = arena_->allocate<Value>(capacity);
-  std::copy_n(open, count, run);
-  levels_[depth] = {run, run + capacity};
-  levels_used_ = std::max(levels_used_, depth + 1);
-  return run;
+  std::copy_n(level.source, count, run);
+  level.next = level.source = run;
+  level.end = run + capacity - 2;  // so that one check is enough for a key and its value
+  levels_used_ = std::max<size_t>(levels_used_, &level - levels_.data() + 1);
+  return run + count;
 }
 
-template <bool is_object>
-const uint32_t* JsonGrammar::container(const uint32_t* token, Value& out, unsigned depth) {
-  constexpr char closer = is_object ? '}' : ']';
-  constexpr ptrdiff_t width = is_object ? 2 : 1;
-  const uint32_t begin = *token++;
-  if (depth == max_nesting) [[unlikely]]
-    return fail(begin, "it nests deeper than the limit of 1000");
-  static_assert(max_nesting == 1000);
+// The parse of one value. It is all inlined into one loop, so that its members stay in registers.
+class JsonGrammar::Pass {
+ public:
+  Pass(JsonGrammar& grammar, const uint32_t* token)
+      : grammar_(grammar), text_(grammar.text_), token_(token), level_(grammar.levels_.data()) {}
 
-  Level& level = levels_[depth];
-  Value* source = level.next != level.end ? level.next : move_to_new_run(depth, nullptr, 0);
-  Value* slot = source + 1;
-  uint32_t size = 2;
-  for (bool more = text_[*token] != closer; more;) {
-    if (level.end - slot < width) [[unlikely]] {
-      const ptrdiff_t count = slot - source;
-      source = move_to_new_run(depth, source, count);
-      slot = source + count;
+  [[gnu::always_inline]] const uint32_t* run(Value& out) {
+    slot_ = &out;
+    size_t at = *token_;
+    Next next = Next::value;
+    while (next != Next::failure) {
+      if (next == Next::value) {
+        next = value(at);
+      } else if (next == Next::child) {
+        next = closer_ == '}' ? members(at) : element(at);
+      } else if (closer_ == 0) {
+        return token_;
+      } else {
+        next = punctuation(at);
+      }
     }
-    if constexpr (is_object) {
-      if (text_[*token] != '"') [[unlikely]]
-        return fail(*token, "a key in double quotes is expected");
-      token = string(token, *slot, size);
-      if (token == nullptr) [[unlikely]]
-        return nullptr;
-      if (slot->form() == Form::escaped_string) [[unlikely]]
-        *slot = Value::string(slot->text(*arena_)).stable();
-      if (text_[*token] != ':') [[unlikely]]
-        return fail(*token, "a colon is expected");
-      ++token;
-      ++slot;
-      ++size;
-    }
-    token = value(token, *slot++, depth + 1, size);
-    if (token == nullptr) [[unlikely]]
-      return nullptr;
-    more = text_[*token] == ',';
-    if (more) {
-      ++token;
-      ++size;
-    } else if (text_[*token] != closer) [[unlikely]] {
-      return fail(*token, is_object ? "a comma or } is expected" : "a comma or ] is expected");
-    }
+    return nullptr;
   }
-  const uint32_t span = *token + 1 - begin;
-  *source = Value::at(Form::string, text_ + begin, span).with(span == size ? Value::compact_flag : 0);
-  level.next = slot;
-  out = Value::at(is_object ? Form::parsed_object : Form::parsed_array, source + 1,
-                  (slot - source - 1) / width);
-  return token + 1;
-}
+
+ private:
+  // What the grammar asks for next. For a child, `at` is the bracket or comma before it.
+  enum class Next : uint8_t { value, child, punctuation, failure };
+
+  [[gnu::always_inline]] Next fail(size_t at, std::string_view problem) {
+    grammar_.fail(at, problem);
+    return Next::failure;
+  }
+
+  // Moves `at` from one byte of punctuation to the next token.
+  [[gnu::always_inline]] void pass_punctuation(size_t& at) {
+    const size_t next = *token_;
+    last_space_ = next != at + 1 ? next : last_space_;
+    at = next;
+  }
+
+  [[gnu::always_inline]] Next value(size_t at) {
+    const char first = text_[at];
+    if ((first | 0x20) == '{') return open(at, first);
+    const bool valid = first == '"' ? string(at) : is_digit(first) ? number(at) : rare_scalar(at);
+    return valid ? Next::punctuation : Next::failure;
+  }
+
+  [[gnu::always_inline]] Next punctuation(size_t& at) {
+    at = *token_++;
+    return text_[at] == ',' ? Next::child : close(at);
+  }
+
+  [[gnu::always_inline]] Next element(size_t& at) {
+    pass_punctuation(at);
+    if (slot_ >= level_->end) [[unlikely]]
+      slot_ = grammar_.move_to_new_run(*level_, slot_);
+    return Next::value;
+  }
+
+  [[gnu::always_inline]] Next any_member(size_t& at) {
+    element(at);
+    if (text_[at] != '"') [[unlikely]]
+      return fail(at, "a key in double quotes is expected");
+    if (!string<true>(at)) return Next::failure;
+    at = *token_++;
+    if (text_[at] != ':') [[unlikely]]
+      return fail(at, "a colon is expected");
+    pass_punctuation(at);
+    return Next::value;
+  }
+
+  // Most members have no spaces or escapes, and hold a string or a plain number. Those take half the
+  // instructions here that they would in `any_member` and `value`.
+  [[gnu::always_inline]] Next members(size_t& at) {
+    const Value* const end = level_->end;
+    const size_t backslash = grammar_.next_backslash_;
+    while (text_[at + 1] == '"' && slot_ < end) {
+      const size_t colon = token_[1];
+      if (load_unaligned<uint16_t>(text_ + colon - 1) != load_unaligned<uint16_t>("\":")) break;
+      const size_t after = token_[3];
+      if (after > backslash) [[unlikely]]
+        break;
+      slot_[0] = Value::plain_string({text_ + at + 2, colon - at - 3}).stable();
+      const char* const first = text_ + colon + 1;
+      const size_t size = after - colon - 1;
+      if (*first == '"' && text_[after - 1] == '"') {
+        slot_[1] = Value::plain_string({first + 1, size - 2}).stable();
+      } else if (is_digit(*first) && is_plain_number(first, size)) {
+        slot_[1] = Value::number_text({first, size}).stable();
+      } else {
+        slot_ += 1;
+        token_ += 2;
+        pass_punctuation(at = colon);
+        return Next::value;
+      }
+      slot_ += 2;
+      token_ += 4;
+      at = after;
+      if (text_[at] != ',') return close(at);
+    }
+    return any_member(at);
+  }
+
+  template <bool is_key = false>
+  [[gnu::always_inline]] bool string(size_t at) {
+    size_t end = size_t{*++token_} - 1;
+    if (text_[end] != '"') [[unlikely]] {
+      last_space_ = *token_;
+      while (text_[end] != '"') --end;  // only spaces lie between a string and the next token
+    }
+    const std::string_view inside(text_ + at + 1, end - at - 1);
+    if (grammar_.next_backslash_ > end) [[likely]] {
+      *slot_++ = Value::plain_string(inside).stable();
+      return true;
+    }
+    if (!grammar_.check_escapes(end)) return false;
+    *slot_++ = (is_key ? Value::string(unescape_json(inside, *grammar_.arena_))
+                       : Value::slice(Form::escaped_string, inside))
+                   .stable();
+    return true;
+  }
+
+  [[gnu::always_inline]] bool number(size_t at) {
+    const size_t size = token_[1] - at;
+    if (!is_plain_number(text_ + at, size)) [[unlikely]]
+      return rare_scalar(at);
+    ++token_;
+    *slot_++ = Value::number_text({text_ + at, size}).stable();
+    return true;
+  }
+
+  [[gnu::always_inline]] bool rare_scalar(size_t at) {
+    const char* const begin = text_ + at;
+    const char* const next = text_ + token_[1];
+    const bool is_number = *begin == '-' || is_digit(*begin);
+    const char* const end = is_number ? number_end(begin) : literal_end(begin);
+    if (end == nullptr || (end != next && !is_space(*end))) [[unlikely]]
+      return grammar_.fail(at, is_number ? "a number is malformed" : "a value is expected");
+    if (end != next) last_space_ = token_[1];
+    ++token_;
+    *slot_++ = is_number       ? Value::number_text({begin, end}).stable()
+               : *begin == 'n' ? Value::null()
+                               : Value::boolean(*begin == 't');
+    return true;
+  }
+
+  [[gnu::always_inline]] Next open(size_t at, char bracket) {
+    level_->next = slot_;
+    ++level_;
+    level_->source = slot_ = level_->next;
+    if (slot_ >= level_->end) [[unlikely]] {
+      static_assert(max_nesting == 1000);
+      if (level_ == &grammar_.levels_.back()) return fail(at, "it nests deeper than the limit of 1000");
+      slot_ = grammar_.move_to_new_run(*level_, slot_);
+    }
+    ++slot_;
+    level_->begin = at;
+    level_->outer_closer = std::exchange(closer_, bracket + 2);
+    if (text_[*++token_] != closer_) [[likely]]
+      return Next::child;
+    pass_punctuation(at);
+    return Next::punctuation;
+  }
+
+  [[gnu::always_inline]] Next close(size_t at) {
+    const bool is_object = closer_ == '}';
+    if (text_[at] != closer_) [[unlikely]]
+      return fail(at, is_object ? "a comma or } is expected" : "a comma or ] is expected");
+    const size_t begin = level_->begin;
+    Value* const source = level_->source;
+    *source = Value::at(Form::string, text_ + begin, at + 1 - begin)
+                  .with(last_space_ <= begin ? Value::compact_flag : 0);
+    const size_t slots = slot_ - source - 1;
+    level_->next = slot_;
+    closer_ = level_->outer_closer;
+    --level_;
+    slot_ = level_->next;
+    *slot_++ = is_object ? Value::at(Form::parsed_object, source + 1, slots / 2)
+                         : Value::at(Form::parsed_array, source + 1, slots);
+    pass_punctuation(at);
+    return Next::punctuation;
+  }
+
+  JsonGrammar& grammar_;
+  const char* const text_;
+  const uint32_t* token_;
+  Level* level_;
+  Value* slot_ = nullptr;
+  size_t last_space_ = 0;  // the offset of the latest token with spaces before it
+  char closer_ = 0;        // of the open container
+};
 
 const uint32_t* JsonGrammar::parse(const uint32_t* token, Value& out) {
   if (next_backslash_ < *token) [[unlikely]]
     find_backslash(*token);  // it was in a record that was skipped
-  uint32_t size = 0;
-  return value(token, out, 0, size);
+  return Pass(*this, token).run(out);
 }
 
 }  // namespace weir

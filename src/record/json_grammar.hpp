@@ -28,30 +28,28 @@ class JsonGrammar {
   size_t problem_offset() const { return problem_offset_; }
 
  private:
+  class Pass;
+
+  // The run of slots for one depth, and the container that is open there.
   struct Level {
     Value* next = nullptr;
     Value* end = nullptr;
+    Value* source = nullptr;  // the slot before its first child
+    uint32_t begin = 0;       // the offset of its bracket
+    char outer_closer = 0;    // the bracket that ends the container around it, if there is one
   };
 
-  // `size` grows by what the value takes without spaces; by less if there are spaces inside it.
-  const uint32_t* value(const uint32_t* token, Value& out, unsigned depth, uint32_t& size);
-  const uint32_t* string(const uint32_t* token, Value& out, uint32_t& size);
-  const uint32_t* number(const uint32_t* token, Value& out, uint32_t& size);
-  const uint32_t* literal(const uint32_t* token, Value& out, uint32_t& size);
-  template <bool is_object>
-  const uint32_t* container(const uint32_t* token, Value& out, unsigned depth);
-
-  bool check_escapes(uint32_t end);
+  bool check_escapes(size_t end);
   void find_backslash(size_t from);
-  Value* move_to_new_run(unsigned depth, const Value* open, size_t count);
-  const uint32_t* fail(uint32_t offset, std::string_view problem);
+  Value* move_to_new_run(Level& level, const Value* slot);
+  bool fail(size_t offset, std::string_view problem);
 
   const char* text_ = nullptr;
   size_t size_ = 0;
   size_t next_backslash_ = 0;
   Arena* arena_ = nullptr;
   std::vector<Level> levels_;
-  unsigned levels_used_ = 0;
+  size_t levels_used_ = 0;
   std::string_view problem_;
   size_t problem_offset_ = 0;
 };

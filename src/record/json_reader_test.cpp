@@ -90,12 +90,24 @@ std::string mutated(std::string line, std::mt19937& random) {
   return line;
 }
 
+size_t size_without_spaces(std::string_view json) {
+  std::string room(json.size() + simdjson::SIMDJSON_PADDING, ' ');
+  size_t size = 0;
+  EXPECT_EQ(simdjson::minify(json.data(), json.size(), room.data(), size), simdjson::SUCCESS);
+  return size;
+}
+
 // The reader rests on an interface of simdjson that is not public, so its public parser is the judge. Lines
 // share a buffer, so this also shows that a broken line never affects its neighbours.
 TEST(JsonReader, AgreesWithSimdjsonOnMutatedLines) {
   const std::vector<std::string> seeds{
       R"({"id":12,"name":"caf\u00e9 \"x\"\n","tags":["a","é",[]],"price":{"sale":-1.5e3,"list":0},"ok":true})",
-      R"([1, 2.0 , null, false, {"a" : {"b":[{}]}, "c\\":""}])", R"("text")", "-120.5", "true"};
+      R"([1, 2.0 , null, false, {"a" : {"b":[{}]}, "c\\":""}])",
+      R"({"aaa":1234567890123456,"bbb":0.5,"ccc":{"ddd":"","ggg":12345678.1234567},"h":[{"i":10}, {"j": "k"}]})",
+      R"({"long":"a line\n, a \"quote\", a path C:\\new\\x\/y, \u00e9\u00e8 and more past the end of a block\r\t\\"})",
+      R"("text")",
+      "-120.5",
+      "true"};
   std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   simdjson::dom::parser judge;
   size_t valid = 0;
@@ -121,6 +133,7 @@ TEST(JsonReader, AgreesWithSimdjsonOnMutatedLines) {
       const std::string expected = simdjson::minify(theirs.value_unsafe());
       const std::string written = rewritten(*ours, arena);
       ASSERT_EQ(simdjson::minify(judge.parse(written).value()), expected) << line;
+      ASSERT_EQ(size_without_spaces(written), written.size()) << line;
     }
   }
   EXPECT_GT(valid, 30'000U);
