@@ -13,17 +13,24 @@ import pytest
 from tests.support.certificates import Authority
 from tests.support.http_client import request
 from tests.support.program import read_lines
-from tests.support.waiting import free_port, wait_until
+from tests.support.waiting import free_port, is_listening, wait_until
 
 
 class Listener:
     def __init__(self, weir, steps=(), to="out.jsonl", scheme="http", **options):
+        self.weir = weir
         self.port = free_port()
         self.url = f"{scheme}://127.0.0.1:{self.port}/events"
         self.output = weir.folder / "out.jsonl"
         self.running = weir.start(
             "run", weir.pipeline({"url": self.url, **options}, to, steps)
         ).wait_until_ready()
+
+    def reload(self, steps=(), to="out.jsonl", **options):
+        before = self.running.stderr.count(": ready")
+        self.weir.pipeline({"url": self.url, **options}, to, steps)
+        self.running.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: self.running.stderr.count(": ready") > before, "the reload")
 
     def post(self, body, **more):
         return request(self.url, body, **more)
@@ -125,13 +132,55 @@ def test_the_number_of_events_in_a_request_is_limited(weir):
     assert [listener.post("1\n" * count).status for count in (500_001, 500_000)] == [413, 200]
 
 
-def test_a_reload_keeps_the_port(weir):
-    listener = Listener(weir)
-    weir.pipeline(listener.url, "out.jsonl", [{"map": ". + 1"}])
-    listener.running.process.send_signal(signal.SIGHUP)
-    wait_until(lambda: listener.running.stderr.count(": ready") == 2, "the reload")
-    assert listener.post("1").status == 200
-    assert listener.events() == [2]
+def test_no_sender_is_refused_during_reloads(weir):
+    listener, done = Listener(weir, [{"map": "[0, .]"}]), threading.Event()
+
+    def send(headers):
+        connection, sent = http.client.HTTPConnection("127.0.0.1", listener.port, timeout=60), 0
+        while not done.is_set():
+            connection.request("POST", "/events", str(sent), headers)
+            response = connection.getresponse()
+            assert response.status == 200, response.read()
+            response.read()
+            sent += 1
+        connection.close()
+        return list(range(sent))
+
+    with ThreadPoolExecutor() as pool:
+        senders = [pool.submit(send, headers) for headers in [{}, {}, {"Connection": "close"}]]
+        try:
+            listener.reload(to="pipeline.yaml/cannot-be-made.jsonl")
+            for version in range(1, 6):
+                listener.reload([{"map": f"[{version}, .]"}])
+                wait_until(lambda wanted=version: wanted in dict(listener.events()), "its first event")
+        finally:
+            done.set()
+        sent = [number for sender in senders for number in sender.result()]
+    assert sorted(number for _, number in listener.events()) == sorted(sent)
+
+
+def test_a_reload_changes_the_token_and_the_certificate_and_frees_a_port_that_is_left(weir):
+    def tls(name):
+        authority = Authority(weir.folder, name)
+        identity = authority.issue(f"{name}-server")
+        options = {"certificate": identity.certificate.name, "key": identity.key.name}
+        return options, ssl.create_default_context(cafile=authority.certificate)
+
+    (old, trusts_old), (new, trusts_new) = tls("old"), tls("new")
+    listener = Listener(weir, scheme="https", tls=old)
+    with trusts_old.wrap_socket(listener.connect(), server_hostname="localhost") as slow:
+        slow.sendall(head(1, "Expect: 100-continue"))
+        assert slow.recv(100).startswith(b"HTTP/1.1 100")
+        listener.reload(tls=new, token="secret")
+        slow.sendall(b"1")
+        assert slow.recv(100).startswith(b"HTTP/1.1 401")
+    assert listener.post("2", tls=trusts_new, headers={"Authorization": "Bearer secret"}).status == 200
+
+    listener.url = f"http://127.0.0.1:{free_port()}/events"
+    listener.reload()
+    assert listener.post("3").status == 200
+    wait_until(lambda: not is_listening(listener.port), "the old port to close")
+    assert listener.events() == [2, 3]
 
 
 def test_a_body_is_asked_for_only_if_it_would_be_taken(weir):

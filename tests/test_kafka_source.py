@@ -145,6 +145,18 @@ def test_starting_at_the_end_skips_nothing_that_comes_while_weir_is_down(weir, k
     wait_until(lambda: parse_lines(running.stdout) == [3, 4], "the later records")
 
 
+def test_a_partition_added_while_weir_is_down_is_read_from_its_beginning(weir, kafka):
+    topic, another, group = kafka.topic(), kafka.topic(), kafka.name("group")
+    first = weir.start("run", weir.pipeline(endless(kafka, topic, group, start="end"), "-"))
+    assert first.wait_until_ready().stop() == 0
+    kafka.admin.create_partitions([NewPartitions(topic, 2)])[topic].result()
+    wait_until(lambda: kafka.is_served(topic, 2), "the new partition")
+    kafka.produce(topic, [{"value": "7", "partition": 1}])
+    kafka.produce(another, ["8"])  # new to the group, so `start` holds for it
+    both = endless(kafka, f"{topic},{another}", group, start="end", until="end")
+    assert weir.run("run", weir.pipeline(both, "-")).stdout == "7\n"
+
+
 def test_a_finite_run_commits_only_after_the_rename(weir, kafka):
     topic, group, output = kafka.topic(), kafka.name("group"), weir.folder / "out.jsonl"
     kafka.produce(topic, numbers(100))

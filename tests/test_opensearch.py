@@ -38,7 +38,7 @@ def test_bad_documents_are_rejected_alone(weir, opensearch):
     assert opensearch.documents(index) == {"a": good[0], "b": good[1]}
     reasons = [letter["reason"] for letter in weir.dead_letters()]
     assert len(reasons) == len(bad)
-    assert any("mapper_parsing_exception" in reason and "many" in reason for reason in reasons)
+    assert any("_parsing_exception" in reason and "many" in reason for reason in reasons)
 
 
 def test_a_write_whose_answer_was_lost_is_repeated_without_duplicates(weir, opensearch, web):

@@ -4,7 +4,8 @@ import signal
 import subprocess
 
 from tests.support.program import read_lines, write_lines
-from tests.support.waiting import wait_until
+from tests.support.sqlite import Sqlite
+from tests.support.waiting import free_port, wait_until
 
 
 def test_channels_join_finite_pipelines_into_one_finite_workflow(weir):
@@ -77,3 +78,15 @@ def test_hup_reloads_and_a_bad_file_leaves_the_old_pipeline_running(weir):
     send(4)
     assert running.stop() == 0
     assert read_lines(weir.folder / "out.jsonl") == ["old 1", "old 2", "old 3", "new 4"]
+
+
+def test_the_lease_names_the_pipelines_of_the_last_reload(weir):
+    def names():
+        return [row["pipelines"] for row in Sqlite(weir.state).sql("SELECT pipelines FROM weir_processes")]
+
+    source = f"http://127.0.0.1:{free_port()}/"
+    running = weir.start("run", weir.pipeline(source, "-", name="before")).wait_until_ready()
+    weir.pipeline(source, "-", name="after")
+    running.process.send_signal(signal.SIGHUP)
+    weir.dead_letters()  # so that the store's tables are there
+    wait_until(lambda: names() == ['["after"]'], "the new name")

@@ -9,7 +9,7 @@
 #include "pipeline/pipeline.hpp"
 #include "pipeline/replay.hpp"
 #include "pipeline/twins.hpp"
-#include "record/json_reader.hpp"
+#include "record/long_json.hpp"
 
 namespace weir::cli {
 namespace {
@@ -23,18 +23,25 @@ struct Backlog {
   std::set<std::string> runs;
 };
 
-Result<std::map<std::string, Backlog>> survey(state::Store& store, state::DeadLetterQuery query) {
+Result<std::map<std::string, Backlog>> survey(state::Store& store, state::DeadLetterQuery query,
+                                              uint64_t& unreadable) {
   std::map<std::string, Backlog> backlogs;
   while (true) {
     const auto page = WEIR_TRY(state::find_dead_letters(store, query));
     if (page.empty()) return backlogs;
     for (const state::StoredDeadLetter& letter : page) {
       Arena arena;
+      const Result<Value> document = parse_long_json(letter.document, arena);
+      if (!document) {
+        log::warning("dead letter {} cannot be read, and stays in {}: {}", letter.id, store.name(),
+                     document.error().message);
+        ++unreadable;
+        continue;
+      }
       Backlog& backlog = backlogs[letter.pipeline];
       backlog.components.insert(letter.component);
       if (!letter.run.empty()) backlog.runs.insert(letter.run);
-      backlog.file = pipeline::dead_letter_field(parse_json(letter.document, arena).value_or(Value()),
-                                                 "pipeline_file", arena);
+      backlog.file = pipeline::dead_letter_field(*document, "pipeline_file", arena);
     }
     query.after_id = page.back().id;
   }
@@ -85,7 +92,7 @@ class ReplayCommand final : public Command {
     if (!pipeline_.empty()) query_.pipeline = given_.empty() ? pipeline_.front() : given_.front()->name;
     // Letters that fail again are stored anew, after this one.
     query_.up_to_id = WEIR_TRY(state::last_dead_letter_id(*host_->store));
-    for (const auto& [name, backlog] : WEIR_TRY(survey(*host_->store, query_))) {
+    for (const auto& [name, backlog] : WEIR_TRY(survey(*host_->store, query_, unreadable_))) {
       const Definition original = given_.empty()
                                       ? WEIR_TRY(pipeline::load_definition(backlog.file, arguments_.scope()))
                                       : *given_.front();
@@ -147,8 +154,9 @@ class ReplayCommand final : public Command {
       replayed += metrics::total(metrics, pipeline::records_metric.name,
                                  {{"pipeline", name}, {"outcome", std::string(pipeline::outcome::received)}});
     }
-    const uint64_t failed = metrics::total(metrics, pipeline::records_metric.name,
-                                           {{"outcome", std::string(pipeline::outcome::dead_lettered)}});
+    const uint64_t failed =
+        unreadable_ + metrics::total(metrics, pipeline::records_metric.name,
+                                     {{"outcome", std::string(pipeline::outcome::dead_lettered)}});
     log::info("replayed {}; {} failed again{}", counted(replayed, "dead letter"), failed,
               failed > 0 ? ", and can be found in " + host_->store->name() : "");
     if (arguments_.json) fmt::print("{{\"replayed\":{},\"failed_again\":{}}}\n", replayed, failed);
@@ -161,6 +169,7 @@ class ReplayCommand final : public Command {
   HostArguments arguments_;
 
   std::unique_ptr<Host> host_;
+  uint64_t unreadable_ = 0;
   pipeline::Definitions given_;
   pipeline::Definitions passes_;                              // one for each component that has letters
   std::map<std::string, pipeline::Definitions> test_passes_;  // by run

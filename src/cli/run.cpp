@@ -7,6 +7,13 @@
 namespace weir::cli {
 namespace {
 
+std::vector<std::string> names_of(const pipeline::Definitions& definitions) {
+  std::vector<std::string> names;
+  names.reserve(definitions.size());
+  for (const auto& definition : definitions) names.push_back(definition->name);
+  return names;
+}
+
 class RunCommand final : public Command {
  public:
   void declare(Arguments& arguments) override {
@@ -34,9 +41,8 @@ class RunCommand final : public Command {
       probes = WEIR_TRY(
           server::Probes::listen(probes_address_, host->metrics, [&] { return supervisor.is_ready(); }));
     }
-    state::ProcessInfo info{.command = "run"};
-    for (const auto& definition : definitions) info.pipelines.push_back(definition->name);
-    host->join(std::move(info));
+    host->join({.command = "run", .pipelines = names_of(definitions)});
+    supervisor.on_reload = [&](const auto& next) { host->lease->set_pipelines(names_of(next)); };
     host->runs->affinity = affinity_;
     std::unique_ptr<server::Ofrep> ofrep;
     if (!ofrep_address_.empty())

@@ -19,11 +19,13 @@ const pipeline::Workflow& Supervisor::run(pipeline::Definitions definitions) {
     if (!next) return *workflow_;
     if (open(*next)) {
       definitions = std::move(*next);
+      if (on_reload) on_reload(definitions);
       log::info("reloaded");
     } else {
       log::error("the new files could not be started, so the old pipelines carry on");
       open(definitions);
     }
+    handover_.reset();
   }
 }
 
@@ -55,6 +57,7 @@ std::optional<pipeline::Definitions> Supervisor::watch() {
     const Instant now = services_.clock.now();
     if (event == Signals::Event::stop) {
       next.reset();
+      handover_.reset();
       if (std::exchange(stopping, true)) {
         deadline_ = std::min(now, deadline_.value_or(now));
       } else {
@@ -62,6 +65,7 @@ std::optional<pipeline::Definitions> Supervisor::watch() {
       }
     } else if (event == Signals::Event::reload && !stopping) {
       if (auto loaded = load_again()) next = std::move(loaded);
+      if (next && !handover_) handover_.emplace();
     }
     if ((stopping || next) && !deadline_) {
       deadline_ = now + drain_timeout_;

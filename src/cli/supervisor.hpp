@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "cli/signals.hpp"
+#include "connectors/http/handover.hpp"
 #include "pipeline/workflow.hpp"
 
 namespace weir::cli {
@@ -24,6 +25,9 @@ class Supervisor {
   /// Any thread may ask.
   bool is_ready() const;
 
+  /// Called with the pipelines that a reload has started.
+  std::function<void(const pipeline::Definitions&)> on_reload;
+
  private:
   bool open(const pipeline::Definitions& definitions);
   std::optional<pipeline::Definitions> watch();
@@ -37,6 +41,7 @@ class Supervisor {
   mutable std::mutex mutex_;  // guards the pointer
   std::unique_ptr<pipeline::Workflow> workflow_;
   std::optional<Instant> deadline_;
+  std::optional<connectors::Handover> handover_;  // from the HUP until the next pipelines are open
 };
 
 }  // namespace weir::cli

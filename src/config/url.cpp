@@ -5,20 +5,16 @@
 #include <cctype>
 
 #include "base/text.hpp"
+#include "config/percent_decode.hpp"
 
 // Cut by hand because lists of hosts, which Kafka and the databases use, are not URLs to a strict parser.
 
 namespace weir::config {
 namespace {
 
-std::string decoded(std::string_view text) {
-  const auto encoded = boost::urls::make_pct_string_view(text);
-  return encoded ? encoded->decode() : std::string(text);
-}
-
 Secret secret_from(std::string_view encoded) {
   static_cast<void>(Secret(std::string(encoded)));  // a library may quote it either way
-  return Secret(decoded(encoded));
+  return Secret(percent_decode(encoded));
 }
 
 // Splits off and returns what follows the first `separator`.
@@ -36,7 +32,7 @@ Status parse_remote(std::string_view rest, Url& url) {
   if (const size_t at = hosts.rfind('@'); at != std::string_view::npos) {
     std::string_view user = hosts.substr(0, at);
     url.password = secret_from(cut_tail(user, ':'));
-    url.user = decoded(user);
+    url.user = percent_decode(user);
     hosts.remove_prefix(at + 1);
   }
   for (const std::string_view host : split(hosts, ',')) {
@@ -48,18 +44,23 @@ Status parse_remote(std::string_view rest, Url& url) {
     }
   }
   url.hosts = hosts;
-  url.path = decoded(rest.substr(slash));
+  url.path = percent_decode(rest.substr(slash));
   for (std::string_view name : split(query, '&')) {
     const std::string_view value = cut_tail(name, '=');
     if (name.empty()) continue;
-    url.query.emplace_back(decoded(name),
-                           names_a_secret(name) ? secret_from(value).reveal() : decoded(value));
+    url.query.emplace_back(percent_decode(name),
+                           names_a_secret(name) ? secret_from(value).reveal() : percent_decode(value));
   }
   url.shown = fmt::format("{}://{}{}", url.scheme, hosts, rest.substr(slash));
   return {};
 }
 
 }  // namespace
+
+std::string percent_decode(std::string_view text) {
+  const auto encoded = boost::urls::make_pct_string_view(text);
+  return encoded ? encoded->decode() : std::string(text);
+}
 
 Result<Url> Url::parse(const Node& node) {
   if (node.type != Node::Type::scalar || node.text.empty())

@@ -2,7 +2,9 @@
 
 #include <cstring>
 
+#include "base/byte_order_mark.hpp"
 #include "formats/byte_scan.hpp"
+#include "formats/oversized.hpp"
 #include "record/limits.hpp"
 #include "record/source.hpp"
 
@@ -26,12 +28,11 @@ void refuse_oversized(Batch& batch, std::string_view start, const Origin* origin
   const std::string_view kept = batch.arena().copy(start.substr(0, kept_bytes));
   batch.decode = [kept, origin, position](Batch& own) {
     own.refuse(own.make_row(Value::bytes(kept), kept, origin, position),
-               oversized_reason() + "; only its start is kept");
+               oversized_reason().append(only_start_is_kept));
   };
 }
 
 Status ChunkReader::check_start(Buffer& text) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   const std::string_view start = text.view();
   if (start.size() < byte_order_mark.size() && byte_order_mark.starts_with(start)) return {};
   start_checked_ = true;

@@ -5,11 +5,15 @@
 
 #include "base/text.hpp"
 #include "formats/delimited/encoder.hpp"
+#include "formats/delimited/messages.hpp"
 #include "formats/delimited/reader.hpp"
+#include "formats/delimited/refused_row.hpp"
 #include "formats/json_documents.hpp"
 #include "formats/json_file.hpp"
 #include "formats/key_values.hpp"
 #include "formats/lines.hpp"
+#include "formats/memory_stream.hpp"
+#include "formats/message_batch.hpp"
 #include "formats/parquet/parquet.hpp"
 #include "formats/text_encoder.hpp"
 #include "formats/text_encoding.hpp"
@@ -65,6 +69,15 @@ T choose(const std::array<Naming<T>, count>& namings, std::string_view option, s
 template <class T, size_t count>
 std::string extension_of(const std::array<Naming<T>, count>& namings, T value) {
   return std::string(std::ranges::find(namings, value, &Naming<T>::value)->extensions[0]);
+}
+
+Result<std::string_view> converted(const std::string& encoding, std::string_view bytes, Arena& arena) {
+  const auto stream = to_utf8(encoding, std::make_unique<MemoryStream>(bytes));
+  const size_t room = 4 * bytes.size();  // no character is longer
+  char* text = arena.allocate<char>(room);
+  size_t size = 0;
+  while (const size_t count = WEIR_TRY(stream->read({text + size, room - size}))) size += count;
+  return std::string_view(text, size);
 }
 
 }  // namespace
@@ -167,6 +180,19 @@ Result<std::unique_ptr<RecordReader>> FileFormatOptions::reader(Input input, Fil
   if (type.format == Format::unnamed && !followed) return read_json_documents(ChunkReader(std::move(input)));
   return read_lines(std::move(input), line_format(type.format),
                     type.format == Format::text ? BlankLines::keep : BlankLines::skip);
+}
+
+Result<Value> FileFormatOptions::parse_again(const Record& record, Arena& arena) const {
+  const Format format = type_of(record.origin->name).format;
+  if (format == Format::parquet) return bad_record("a row of Parquet has no bytes of its own to parse");
+  std::string_view bytes = record.bytes;
+  // Bytes that are UTF-8 were converted when they were first read, or need not be.
+  if (converts_encoding() && !is_utf8(bytes)) bytes = WEIR_TRY(converted(encoding_, bytes, arena));
+  if (format == Format::csv || format == Format::tsv) {
+    const auto layout = WEIR_TRY(layout_of_refused(*record.origin, delimited(format), arena));
+    return parse_message(delimited_messages(layout), bytes, arena);
+  }
+  return parse_message(format == Format::raw ? raw_messages() : line_format(format), bytes, arena);
 }
 
 Result<std::unique_ptr<FileEncoder>> FileFormatOptions::encoder(FileType type, FileShapes shapes,

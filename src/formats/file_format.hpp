@@ -53,6 +53,8 @@ class FileFormatOptions {
   FileFormatOptions with_text_fields(std::span<const std::string_view> names) const;
 
   Result<std::unique_ptr<RecordReader>> reader(Input input, FileType type) const;
+  /// As `SourceSpec::parse_again`.
+  Result<Value> parse_again(const Record& record, Arena& arena) const;
   Result<std::unique_ptr<FileEncoder>> encoder(FileType type, FileShapes shapes,
                                                Provenance provenance = Provenance::omit) const;
 

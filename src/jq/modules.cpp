@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/byte_order_mark.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "jq/unicode.hpp"

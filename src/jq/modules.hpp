@@ -24,10 +24,6 @@ ModuleFile read_module(const Syntax& import, const std::filesystem::path& import
 /// The JSON documents in a data file, as an array.
 Value parse_data_module(const Syntax& import, const ModuleFile& file, Arena& arena);
 
-inline std::string_view without_byte_order_mark(std::string_view text) {
-  return text.substr(text.starts_with("\uFEFF") ? 3 : 0);
-}
-
 struct LineAndColumn {
   size_t line;
   size_t column;

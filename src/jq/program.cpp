@@ -1,5 +1,6 @@
 #include "jq/program.hpp"
 
+#include "base/byte_order_mark.hpp"
 #include "base/text.hpp"
 #include "jq/compiler.hpp"
 #include "jq/modules.hpp"

@@ -3,11 +3,12 @@
 #include <fmt/chrono.h>
 
 #include "connectors/changes/change.hpp"
+#include "formats/column_type.hpp"
 #include "pipeline/stored_bytes.hpp"
 #include "record/edit.hpp"
-#include "record/json_reader.hpp"
 #include "record/json_writer.hpp"
 #include "record/keep.hpp"
+#include "record/long_json.hpp"
 
 namespace weir::pipeline {
 namespace {
@@ -90,6 +91,13 @@ Result<Envelope> read_envelope(Value letter, Arena& arena) {
                   .event_time_ms = read_integer(letter, "timestamp", arena)};
 }
 
+Value read_details(Value letter, Arena& arena) {
+  formats::TypeNotes notes;
+  notes.details = member(letter, "meta", Kind::object, arena);
+  notes.is_text = member(letter, "text_fields", Kind::boolean, arena).present();
+  return notes.is_text ? notes.store(arena) : notes.details;
+}
+
 }  // namespace
 
 Value make_dead_letter(const Refusal& refusal, const Definition& pipeline, const Lane& lane, int64_t epoch_ms,
@@ -107,6 +115,7 @@ Value make_dead_letter(const Refusal& refusal, const Definition& pipeline, const
   letter.set("position", Value::integer(record.position));
   letter.text("position_name", record.origin->position_name);
   write_body(refusal, letter, arena);
+  if (formats::TypeNotes::of(*record.origin).is_text) letter.set("text_fields", Value::boolean(true));
   write_envelope(*refusal.row.envelope, letter, arena);
   if (const Value details = record.origin->details; details.present() && details.size(arena) > 0)
     letter.set("meta", make_constant(details, arena));
@@ -123,14 +132,16 @@ Result<Row> restore_dead_letter(Value letter, Batch& batch) {
   Arena& arena = batch.arena();
   const auto bytes = WEIR_TRY(stored_bytes(letter, "body", arena));
   Value body = bytes ? Value::bytes(*bytes).stable() : Value();
-  if (bytes && dead_letter_field(letter, "body_format", arena) == "json")
-    body = WEIR_TRY(parse_json(*bytes, arena));
-  const Origin* origin = arena.make(Origin{dead_letter_field(letter, "origin", arena),
-                                           dead_letter_field(letter, "position_name", arena),
-                                           member(letter, "meta", Kind::object, arena)});
+  const bool is_json = bytes && dead_letter_field(letter, "body_format", arena) == "json";
+  if (is_json) body = WEIR_TRY(parse_long_json(*bytes, arena));
+  // What a source refuses as JSON had no bytes of its own.
+  const bool has_bytes = bytes && !(is_json && dead_letter_field(letter, "component", arena) == source_name);
+  const Origin* origin =
+      arena.make(Origin{dead_letter_field(letter, "origin", arena),
+                        dead_letter_field(letter, "position_name", arena), read_details(letter, arena)});
   const Envelope* envelope = arena.make(WEIR_TRY(read_envelope(letter, arena)));
-  return batch.make_row(body, bytes.value_or(""), origin, read_integer(letter, "position", arena).value_or(0),
-                        envelope);
+  return batch.make_row(body, has_bytes ? *bytes : "", origin,
+                        read_integer(letter, "position", arena).value_or(0), envelope);
 }
 
 }  // namespace weir::pipeline

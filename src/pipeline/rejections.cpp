@@ -2,8 +2,11 @@
 
 #include <map>
 
+#include "formats/chunk_reader.hpp"
 #include "pipeline/dead_letter.hpp"
+#include "record/json_writer.hpp"
 #include "record/keep.hpp"
+#include "record/limits.hpp"
 
 namespace weir::pipeline {
 namespace {
@@ -13,6 +16,16 @@ void add_letter(Batch& letters, Value letter, const Record& record) {
   const Origin* origin =
       letters.add_origin({record.origin->name, letters.arena().copy(record.origin->position_name)});
   letters.rows.push_back(letters.make_row(letter, {}, origin, record.position));
+}
+
+// No source would read it back. Escapes make a byte into six at most.
+bool is_longer_than_a_record(Value letter, Arena& arena) {
+  const size_t body_bytes = dead_letter_field(letter, "body", arena).size() +
+                            dead_letter_field(letter, "body_base64", arena).size();
+  if (body_bytes < max_record_bytes / 8) return false;
+  Buffer json;
+  write_json(letter, json, arena);
+  return json.size() > max_record_bytes;
 }
 
 }  // namespace
@@ -90,6 +103,11 @@ void Rejections::post(Outlet& outlet, Batch letters, const Ack& ack, const Recei
   const auto held = std::make_shared<std::pair<Batch, Budget::Lease>>(std::move(letters), Budget::Lease());
   Batch& batch = held->first;
   held->second = Budget::Lease(budget_, account_, batch.bytes());
+  std::erase_if(batch.rows, [&](const Row& row) {
+    const bool too_long = &outlet != default_.get() && is_longer_than_a_record(row.body, batch.arena());
+    if (too_long) batch.refuse(row, formats::oversized_reason());
+    return too_long;
+  });
   if (const config::Expression& when = outlet.endpoint().when) {
     std::erase_if(batch.rows, [&](const Row& row) {
       const bool wanted = when.test(row, config::fresh_scratch()).value_or(false);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "formats/oversized.hpp"
 #include "pipeline/channel.hpp"
 #include "pipeline/dead_letter.hpp"
+#include "record/codes.hpp"
 #include "record/relay.hpp"
 
 namespace weir::pipeline {
@@ -42,13 +44,24 @@ class ReplaySpec final : public config::SourceSpec {
         batch.refuse(letter, row.error().message);
         continue;
       }
-      const bool unparsed = component_ == source_name && row->body.present();
-      const Result<Value> body = unparsed ? original_->parse_again(*row->record, batch.arena()) : row->body;
-      if (body) {
-        batch.rows.push_back({*body, row->record, row->envelope});
+      if (component_ == source_name && row->body.present()) {
+        parse_into(batch, *row, letter.body);
       } else {
-        batch.refuse(*row, body.error().message);
+        batch.rows.push_back(*row);
       }
+    }
+  }
+
+  void parse_into(Batch& batch, const Row& row, Value letter) const {
+    const auto field = [&](std::string_view name) { return dead_letter_field(letter, name, batch.arena()); };
+    // Anything but the record's own bytes, and all of them, would parse as a record that never was.
+    if (field("body_format") != "raw" || field("code") == codes::unreadable_file ||
+        field("reason").ends_with(formats::only_start_is_kept)) {
+      batch.refuse(row, std::string(field("reason")), std::string(field("code")));
+    } else if (const Result<Value> body = original_->parse_again(*row.record, batch.arena())) {
+      batch.rows.push_back({*body, row.record, row.envelope});
+    } else {
+      batch.refuse(row, body.error().message);
     }
   }
 

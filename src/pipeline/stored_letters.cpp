@@ -1,7 +1,7 @@
 #include <mutex>
 
 #include "pipeline/replay.hpp"
-#include "record/json_reader.hpp"
+#include "record/long_json.hpp"
 
 namespace weir::pipeline {
 namespace {
@@ -18,7 +18,7 @@ class StoredLetters final : public Source {
       if (!inlet.wait_for_room(std::chrono::seconds(1))) continue;
       const auto page = WEIR_TRY(state::find_dead_letters(store_, query_));
       if (page.empty()) break;
-      WEIR_TRY(push_own(page, inlet));
+      push_own(page, inlet);
       query_.after_id = page.back().id;
     }
     return {};
@@ -27,14 +27,15 @@ class StoredLetters final : public Source {
   Status close(const std::stop_token&) override { return remove_settled(); }
 
  private:
-  Status push_own(std::span<const state::StoredDeadLetter> letters, Inlet& inlet) {
+  void push_own(std::span<const state::StoredDeadLetter> letters, Inlet& inlet) {
     Batch batch;
     const Origin* origin = batch.add_origin({store_.name(), "letter"});
     std::vector<int64_t> ids;
     for (const state::StoredDeadLetter& stored : letters) {
       if (stored.run != lane_.run()) continue;
-      const Value letter = WEIR_TRY(parse_stored(stored, batch.arena()));
-      batch.rows.push_back(batch.make_row(letter, {}, origin, stored.id));
+      const Result<Value> letter = parse_long_json(stored.document, batch.arena());
+      if (!letter) continue;  // it stays; whoever planned the replay has said so
+      batch.rows.push_back(batch.make_row(*letter, {}, origin, stored.id));
       ids.push_back(stored.id);
     }
     batch.ack = Ack([this, ids = std::move(ids)](const Outcome& outcome) {
@@ -42,14 +43,6 @@ class StoredLetters final : public Source {
       if (outcome.settled) settled_.append_range(ids);
     });
     inlet.push(std::move(batch));
-    return {};
-  }
-
-  Result<Value> parse_stored(const state::StoredDeadLetter& stored, Arena& arena) const {
-    const Result<Value> letter = parse_json(stored.document, arena);
-    if (letter && letter->is(Kind::object)) return letter;
-    return fatal("dead letter {} in {} cannot be read: {}", stored.id, store_.name(),
-                 letter ? "it is not an object" : letter.error().message);
   }
 
   Status remove_settled() {

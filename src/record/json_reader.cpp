@@ -2,6 +2,7 @@
 
 #include "record/json_grammar.hpp"
 #include "record/limits.hpp"
+#include "record/long_json.hpp"
 #include "record/structural_index.hpp"
 
 namespace weir {
@@ -26,10 +27,10 @@ Failure malformed(std::string_view text, size_t offset, std::string_view problem
 }
 
 // With an index of its own. The byte after `text` is a line end or zero, and padding follows.
-Result<Value> parse_alone(std::string_view text, Arena& arena) {
+Result<Value> parse_alone(std::string_view text, Arena& arena, size_t max_bytes = max_record_bytes) {
   thread_local JsonWorkspace workspace;
-  if (text.size() > max_record_bytes) {
-    return bad_record("the record is larger than the limit of {} MiB", max_record_bytes >> 20);
+  if (text.size() > max_bytes) {
+    return bad_record("the record is larger than the limit of {} MiB", max_bytes >> 20);
   }
   switch (workspace.index.build(text)) {
     case Verdict::ok:
@@ -50,6 +51,12 @@ Result<Value> parse_alone(std::string_view text, Arena& arena) {
   if (next == nullptr) return malformed(text, grammar.problem_offset(), grammar.problem());
   if (*next != text.size()) return malformed(text, *next, "more follows the end of the value");
   return value;
+}
+
+Result<Value> parse_copy(std::string_view text, Arena& arena, size_t max_bytes) {
+  char* copy = arena.allocate<char>(text.size() + Buffer::padding);
+  *copy_bytes(copy, text) = '\0';
+  return parse_alone({copy, text.size()}, arena, max_bytes);
 }
 
 JsonWorkspace& batch_workspace() {
@@ -103,9 +110,11 @@ Result<Value> JsonReader::read(std::string_view record) {
 }
 
 Result<Value> parse_json(std::string_view text, Arena& arena) {
-  char* copy = arena.allocate<char>(text.size() + Buffer::padding);
-  *copy_bytes(copy, text) = '\0';
-  return parse_alone({copy, text.size()}, arena);
+  return parse_copy(text, arena, max_record_bytes);
+}
+
+Result<Value> parse_long_json(std::string_view text, Arena& arena) {
+  return parse_copy(text, arena, 16 * max_record_bytes);
 }
 
 Result<Value> parse_scratch_json(std::string_view text, Arena& scratch) {

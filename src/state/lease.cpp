@@ -41,6 +41,11 @@ void ProcessLease::subscribe(std::function<void()> listener) {
   counter_.reset();
 }
 
+void ProcessLease::set_pipelines(std::vector<std::string> names) {
+  const std::scoped_lock lock(mutex_);
+  new_pipelines_ = std::move(names);
+}
+
 void ProcessLease::run(const std::stop_token& stop) {
   do {
     report(poll().and_then([&] { return Clock::system().now() >= renew_at_ ? renew() : Status(); }));
@@ -60,6 +65,8 @@ Status ProcessLease::poll() {
 }
 
 Status ProcessLease::renew() {
+  if (const std::scoped_lock lock(mutex_); new_pipelines_)
+    process_.info.pipelines = *std::exchange(new_pipelines_, std::nullopt);
   process_.metrics = registry_.snapshot();
   const Instant now = Clock::system().now();
   return store_.use(Store::Channel::control, [&](sql::Connection& connection) -> Status {

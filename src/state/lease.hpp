@@ -23,6 +23,9 @@ class ProcessLease {
   /// `listener` is called on the lease's thread, at the next poll and whenever the counter has moved.
   void subscribe(std::function<void()> listener);
 
+  /// The store has them from the next renewal on.
+  void set_pipelines(std::vector<std::string> names);
+
   /// Whether other processes can see this one yet. That happens in the background.
   bool is_registered() const { return registered_; }
 
@@ -39,7 +42,8 @@ class ProcessLease {
   Instant prune_at_;
   bool in_outage_ = false;
 
-  std::mutex mutex_;  // guards the next two
+  std::mutex mutex_;  // guards the next three
+  std::optional<std::vector<std::string>> new_pipelines_;
   std::vector<std::function<void()>> listeners_;
   std::optional<int64_t> counter_;
 

@@ -41,7 +41,8 @@ Status save_process(sql::Connection& connection, const Process& process) {
       fmt::format("INSERT INTO weir_processes "
                   "(id, host, pid, command, pipelines, ended, metrics, started_ms, renewed_ms) "
                   "VALUES ($1, $2, $3, $4, $5, $6, $7, {0}, {0}) ON CONFLICT (id) DO UPDATE SET "
-                  "ended = excluded.ended, metrics = excluded.metrics, renewed_ms = excluded.renewed_ms",
+                  "pipelines = excluded.pipelines, ended = excluded.ended, metrics = excluded.metrics, "
+                  "renewed_ms = excluded.renewed_ms",
                   now_ms(connection)),
       {process.id, process.host, process.pid, process.info.command, to_json(Value::array(pipelines)),
        int64_t{process.ended ? 1 : 0}, snapshot_to_json(process.metrics)});

@@ -6,6 +6,7 @@ import itertools
 import pymongo
 import pytest
 
+from tests.support.certificates import Authority
 from tests.support.server_process import server_process
 from tests.support.waiting import free_port, is_listening, wait_until
 
@@ -18,6 +19,7 @@ class MongoDB:
         self.port = free_port()
         self.database = None
         self.restart = None
+        self.authority = None
         self._numbers = itertools.count(1)
 
     def url(self, port=None, password=PASSWORD):
@@ -28,12 +30,23 @@ class MongoDB:
         return self.database.create_collection(f"collection_{next(self._numbers)}", **options)
 
 
+def _certificate_and_key(authority):
+    identity = authority.issue("server", hosts=["127.0.0.1"])
+    both = identity.key.with_suffix(".pem")
+    both.write_text(identity.certificate.read_text() + identity.key.read_text())
+    return both
+
+
 @contextlib.contextmanager
 def running_mongodb(folder, replica_set=False):
     server = MongoDB()
     (folder / "data").mkdir()
     command = ["mongod", "--dbpath", folder / "data", "--bind_ip", "127.0.0.1", "--port", server.port]
     command += ["--auth", "--nounixsocket", "--wiredTigerCacheSizeGB", 1]
+    server.authority = Authority(folder)
+    command += ["--tlsMode", "allowTLS", "--tlsCAFile", server.authority.certificate]
+    command += ["--tlsCertificateKeyFile", _certificate_and_key(server.authority)]
+    command += ["--tlsAllowConnectionsWithoutCertificates"]
     if replica_set:
         (folder / "key").write_text("sharedtestkey")
         (folder / "key").chmod(0o600)

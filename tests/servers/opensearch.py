@@ -1,16 +1,19 @@
-"""One OpenSearch node, and the plain client that tests check weir with."""
+"""One OpenSearch or Elasticsearch node, and the plain client that tests check weir with."""
 
 import contextlib
+import glob
 import itertools
 import json
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from tests.support.http_client import request
+from tests.support.maven import class_path
 from tests.support.server_process import server_process, unprivileged
 from tests.support.waiting import free_port, is_listening
 
@@ -56,6 +59,17 @@ class OpenSearch:
         return {hit["_id"]: hit["_source"] for hit in hits}
 
 
+def _one_node(server):
+    settings = {
+        "network.host": "127.0.0.1",
+        "http.port": server.port,
+        "transport.port": free_port(),
+        "discovery.type": "single-node",
+        "cluster.routing.allocation.disk.threshold_enabled": "false",
+    }
+    return [f"-E{key}={value}" for key, value in settings.items()]
+
+
 def _make_home(folder, installed):
     """The installed home lacks a plugins folder, and has modules that only slow the start."""
     for name in ("bin", "plugins", "config", "logs", "tmp"):
@@ -69,13 +83,6 @@ def _make_home(folder, installed):
 @contextlib.contextmanager
 def running_opensearch(java_options=QUICK_START):
     server = OpenSearch(free_port())
-    settings = {
-        "network.host": "127.0.0.1",
-        "http.port": server.port,
-        "transport.port": free_port(),
-        "discovery.type": "single-node",
-        "cluster.routing.allocation.disk.threshold_enabled": "false",
-    }
     servers = Path(os.environ["WEIR_SERVERS"])
     installed = servers / "libexec" / "opensearch"
     with tempfile.TemporaryDirectory(prefix="weir-opensearch-") as name:
@@ -95,14 +102,40 @@ def running_opensearch(java_options=QUICK_START):
             f"-javaagent:{installed}/agent/opensearch-agent.jar",
             *(f"-D{key}={value}" for key, value in properties.items()),
             *("-cp", f"{installed}/lib/*", "org.opensearch.bootstrap.OpenSearch"),
-            *(f"-E{key}={value}" for key, value in settings.items()),
+            *_one_node(server),
         ]
         with server_process(command, folder / "output.log", lambda: is_listening(server.port)):
             server.call("GET", "_cluster/health?wait_for_status=yellow")
             yield server
 
 
+@contextlib.contextmanager
+def running_elasticsearch():
+    server = OpenSearch(free_port())
+    (archive,) = glob.glob(class_path(Path(__file__).with_name("elasticsearch.pom.xml")))
+    with tempfile.TemporaryDirectory(prefix="weir-elasticsearch-") as folder:
+        shutil.unpack_archive(archive, folder)
+        (home,) = Path(folder).iterdir()
+        java_home = Path(shutil.which("mvn")).with_name("java").resolve().parents[1]
+        command = [
+            *unprivileged(),
+            "env",
+            f"ES_JAVA_HOME={java_home}",
+            f"ES_JAVA_OPTS={' '.join(QUICK_START[:2])}",
+        ]
+        command += ["bash", home / "bin/elasticsearch", "-Expack.security.enabled=false", *_one_node(server)]
+        with server_process(command, home / "output.log", lambda: is_listening(server.port), signal.SIGTERM):
+            server.call("GET", "_cluster/health?wait_for_status=yellow")
+            yield server
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--elasticsearch", action="store_true", help="start Elasticsearch in place of OpenSearch"
+    )
+
+
 @pytest.fixture(scope="session")
-def opensearch():
-    with running_opensearch() as server:
+def opensearch(pytestconfig):
+    with running_elasticsearch() if pytestconfig.option.elasticsearch else running_opensearch() as server:
         yield server

@@ -9,6 +9,7 @@ import psycopg
 import pytest
 from psycopg.rows import dict_row
 
+from tests.support.certificates import Authority
 from tests.support.server_process import server_process, unprivileged
 from tests.support.waiting import free_port
 
@@ -20,6 +21,7 @@ class Postgres:
     def __init__(self):
         self.port = free_port()
         self.restart = None
+        self.authority = None
         self._numbers = itertools.count(1)
 
     def url(self, database="postgres", port=None, password=PASSWORD):
@@ -51,7 +53,8 @@ class Postgres:
 
 
 @contextlib.contextmanager
-def running_postgres(folder):
+def running_postgres(folder, tls=False):
+    """With `tls` it takes no other connection."""
     server, data = Postgres(), folder / "data"
     (folder / "password").write_text(PASSWORD)
     create = ["initdb", data, "-U", USER, "--pwfile", folder / "password", "--auth=scram-sha-256"]
@@ -59,6 +62,12 @@ def running_postgres(folder):
     created = subprocess.run([*unprivileged(), *create], capture_output=True, text=True)
     assert created.returncode == 0, created.stderr
     settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "wal_level=logical", "fsync=off"]
+    if tls:
+        server.authority = Authority(folder)
+        identity = server.authority.issue("server", hosts=["127.0.0.1"])
+        identity.key.chmod(0o600)
+        settings += ["ssl=on", f"ssl_cert_file={identity.certificate}", f"ssl_key_file={identity.key}"]
+        (data / "pg_hba.conf").write_text("hostssl all all 127.0.0.1/32 scram-sha-256\n")
     command = [*unprivileged(), "postgres", "-D", data, "-p", server.port, *(f"--{s}" for s in settings)]
     with contextlib.ExitStack() as running:
 

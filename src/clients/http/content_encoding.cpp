@@ -3,25 +3,9 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "formats/compression.hpp"
+#include "formats/memory_stream.hpp"
 
 namespace weir::http {
-namespace {
-
-class BodyStream final : public formats::ByteStream {
- public:
-  explicit BodyStream(std::string_view bytes) : bytes_(bytes) {}
-
-  Result<size_t> read(std::span<char> into) override {
-    const size_t count = bytes_.copy(into.data(), into.size());
-    bytes_.remove_prefix(count);
-    return count;
-  }
-
- private:
-  std::string_view bytes_;
-};
-
-}  // namespace
 
 std::optional<Undecodable> decode_content(Incoming& message, size_t max_bytes) {
   const std::string encoding = to_lower(find(message.fields, "content-encoding").value_or(""));
@@ -32,7 +16,7 @@ std::optional<Undecodable> decode_content(Incoming& message, size_t max_bytes) {
   }
   const auto stream =
       formats::decompress(encoding == "zstd" ? formats::Compression::zstd : formats::Compression::gzip,
-                          std::make_unique<BodyStream>(message.body.view()));
+                          std::make_unique<formats::MemoryStream>(message.body.view()));
   constexpr size_t step_bytes = size_t{64} << 10;
   for (Buffer plain; plain.size() <= max_bytes;) {
     char* room = plain.reserve(step_bytes);

@@ -2,10 +2,12 @@
 
 #include <fmt/chrono.h>
 
+#include <future>
 #include <ranges>
 #include <thread>
 #include <vector>
 
+#include "base/function_ref.hpp"
 #include "base/log.hpp"
 #include "clients/http/server_connection.hpp"
 #include "record/json_writer.hpp"
@@ -20,7 +22,8 @@ constexpr size_t max_refused_connections = 256;
 
 class LoopServer final : public Server {
  public:
-  explicit LoopServer(ServerSettings settings) : state_{.settings = std::move(settings)} {}
+  explicit LoopServer(ServerSettings settings)
+      : address_(settings.address), state_{.settings = std::move(settings)} {}
 
   ~LoopServer() override {
     loop_.post([this] {
@@ -37,10 +40,26 @@ class LoopServer final : public Server {
   }
 
   void start(Service& service) override {
-    state_.service = &service;
-    tick();
-    thread_ = std::jthread([this] { loop_.run(); });
+    between_callbacks([&] {
+      state_.service = &service;
+      tick();
+    });
+    if (!thread_.joinable()) thread_ = std::jthread([this] { loop_.run(); });
   }
+
+  void pause() override {
+    between_callbacks([&] { state_.service = nullptr; });
+  }
+
+  void reconfigure(ServerSettings settings) override {
+    between_callbacks([&] {
+      acceptor_->set_tls(settings.tls);
+      state_.settings = std::move(settings);
+      state_.last_outdated_id = last_id_;
+    });
+  }
+
+  const net::Address& address() const override { return address_; }
 
   void reply(Ticket ticket, Reply reply) override {
     if (!loop_.is_running_on_this_thread()) {
@@ -54,6 +73,16 @@ class LoopServer final : public Server {
   void post(net::EventLoop::Task task) override { loop_.post(std::move(task)); }
 
  private:
+  // Runs `task` where the server's state may be touched, and waits for it.
+  void between_callbacks(FunctionRef<void()> task) {
+    if (!thread_.joinable()) return task();
+    std::packaged_task<void()> job(task);
+    const std::future<void> done = job.get_future();
+    // In two hops, since what a running callback posts joins the queue only when it returns.
+    loop_.post([this, job = std::move(job)] mutable { loop_.post(std::move(job)); });
+    done.wait();
+  }
+
   void accept() {
     accepting_ = true;
     acceptor_->accept([this](std::unique_ptr<net::Socket> socket) {
@@ -87,6 +116,7 @@ class LoopServer final : public Server {
     }
   }
 
+  const net::Address address_;
   net::EventLoop loop_{tick_period, [this] { tick(); }};
   ServerState state_;
   std::unique_ptr<net::Acceptor> acceptor_;

@@ -58,8 +58,13 @@ class Server {
   /// Gives the replies that have been made a moment to go out, and closes every connection.
   virtual ~Server() = default;
 
-  /// `service` must outlive the server.
+  /// `service` must last until the server is paused or destroyed.
   virtual void start(Service& service) = 0;
+  /// Holds further requests until the next `start`. On return, all that was posted before has run.
+  virtual void pause() = 0;
+  /// Changes all but the address. Each connection that is open ends with its next reply.
+  virtual void reconfigure(ServerSettings settings) = 0;
+  virtual const net::Address& address() const = 0;
 
   // Any thread may call these two.
 

@@ -57,6 +57,11 @@ void ServerConnection::reply(uint64_t request, const Reply& reply) {
 
 void ServerConnection::tick() {
   if (server_.closing && phase_ == Phase::idle) return close();
+  if (held_ && server_.service != nullptr) return act_on(*std::exchange(held_, std::nullopt));
+  if (held_ && (server_.closing || server_.now >= deadline_)) {
+    held_.reset();
+    return send(Reply::error(503, "nothing is being served here now"), false);
+  }
   if (server_.now < deadline_) return;
   if (phase_ != Phase::serving) return close();
   const std::string timeout = format_duration(server_.settings.timeout);
@@ -86,6 +91,14 @@ void ServerConnection::read() {
 void ServerConnection::advance(size_t bytes) {
   const Progress progress = parser_->advance(bytes);
   if (phase_ == Phase::idle && progress != Progress::nothing) enter(Phase::head, server_.settings.timeout);
+  act_on(progress);
+}
+
+void ServerConnection::act_on(Progress progress) {
+  if (server_.service == nullptr && (progress == Progress::in_body || progress == Progress::done)) {
+    held_ = progress;
+    return;
+  }
   switch (progress) {
     case Progress::nothing:
     case Progress::in_head:
@@ -120,9 +133,8 @@ void ServerConnection::await_body() {
 void ServerConnection::serve() {
   Incoming& request = parser_->message();
   count_arriving(0);
-  if (phase_ != Phase::body) {
-    if (const auto refusal = screen()) return send(*refusal, request.keep_alive);
-  }
+  // Also if its head has passed: the service may be another by now.
+  if (const auto refusal = screen()) return send(*refusal, request.keep_alive);
   if (const auto problem = decode_content(request, server_.settings.max_body_bytes))
     return send(Reply::error(problem->status, problem->reason), request.keep_alive);
   ++ticket_.request;
@@ -140,7 +152,8 @@ std::optional<Reply> ServerConnection::screen() {
 }
 
 void ServerConnection::send(const Reply& reply, bool keep_alive) {
-  keep_alive = keep_alive && !over_limit_ && !server_.closing;
+  keep_alive =
+      keep_alive && !over_limit_ && !server_.closing && ticket_.connection > server_.last_outdated_id;
   count_arriving(0);
   enter(Phase::writing, server_.settings.timeout);
   output_.clear();

@@ -12,7 +12,8 @@ class ServerConnection;
 /// What the connections of one server share.
 struct ServerState {
   ServerSettings settings;
-  Service* service = nullptr;
+  Service* service = nullptr;     ///< Null while the server is paused.
+  uint64_t last_outdated_id = 0;  ///< Connections up to this one were made under earlier settings.
   std::unordered_map<uint64_t, std::shared_ptr<ServerConnection>> connections;
   size_t arriving_bytes = 0;  ///< In all the bodies that are not yet whole.
   bool closing = false;
@@ -29,7 +30,7 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
 
   void start();
   void reply(uint64_t request, const Reply& reply);
-  /// Acts on a deadline that has passed, or on the server's closing.
+  /// Acts on a deadline that has passed, or on the server's closing or going on after a pause.
   void tick();
   void close();
 
@@ -39,6 +40,7 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
   void enter(Phase phase, Duration limit);
   void read();
   void advance(size_t bytes);
+  void act_on(Parser::Progress progress);
   void await_body();
   void serve();
   std::optional<Reply> screen();
@@ -52,6 +54,7 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
   std::unique_ptr<Parser> parser_;
   bool over_limit_;
   Phase phase_ = Phase::idle;
+  std::optional<Parser::Progress> held_;  // how far a request had come when it met a pause
   Instant deadline_;
   size_t arriving_bytes_ = 0;
   Buffer output_;

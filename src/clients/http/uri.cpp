@@ -38,11 +38,6 @@ std::optional<std::string> resolve_location(std::string_view base, std::string_v
   return std::string(result.buffer());
 }
 
-std::string percent_decode(std::string_view text) {
-  const auto encoded = urls::make_pct_string_view(text);
-  return encoded ? encoded->decode() : std::string(text);
-}
-
 std::vector<std::pair<std::string, std::string>> decode_query(std::string_view query) {
   std::string spaced(query);
   std::ranges::replace(spaced, '+', ' ');

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "config/percent_decode.hpp"
 
 namespace weir::http {
 
@@ -22,8 +23,7 @@ std::string target_of(std::string_view url);
 /// The URL that a `Location` header leads to from `base`, or nothing if either is malformed.
 std::optional<std::string> resolve_location(std::string_view base, std::string_view location);
 
-/// A malformed escape is left as it is.
-std::string percent_decode(std::string_view text);
+using config::percent_decode;
 std::vector<std::pair<std::string, std::string>> decode_query(std::string_view query);
 
 }  // namespace weir::http

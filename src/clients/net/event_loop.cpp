@@ -120,17 +120,19 @@ class AsioSocket final : public Socket {
 class AsioAcceptor final : public Acceptor {
  public:
   AsioAcceptor(const Executor& executor, const tcp::endpoint& endpoint, TlsContext tls)
-      : acceptor_(executor, endpoint), tls_(std::move(tls)) {}
+      : acceptor_(executor, endpoint), tls_(std::make_shared<TlsContext>(std::move(tls))) {}
 
   void accept(Accepted done) override {
     acceptor_.async_accept([tls = tls_, done = std::move(done)](error_code error, TcpSocket socket) mutable {
-      done(error ? nullptr : std::make_unique<AsioSocket>(std::move(socket), tls, std::nullopt));
+      done(error ? nullptr : std::make_unique<AsioSocket>(std::move(socket), *tls, std::nullopt));
     });
   }
 
+  void set_tls(TlsContext tls) override { *tls_ = std::move(tls); }
+
  private:
   asio::basic_socket_acceptor<tcp, Executor> acceptor_;
-  TlsContext tls_;
+  std::shared_ptr<TlsContext> tls_;  // a callback can outlive the acceptor
 };
 
 }  // namespace

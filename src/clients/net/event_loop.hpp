@@ -47,6 +47,8 @@ class Acceptor {
 
   virtual ~Acceptor() = default;
   virtual void accept(Accepted done) = 0;
+  /// For the connections that are accepted from now on.
+  virtual void set_tls(TlsContext tls) = 0;
 };
 
 /// One thread at a time uses a loop and all that was made from it, which must be destroyed before the loop.

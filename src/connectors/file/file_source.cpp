@@ -10,7 +10,6 @@
 #include "connectors/objects/watcher.hpp"
 #include "connectors/twins/naming.hpp"
 #include "connectors/twins/twin_source.hpp"
-#include "record/json_reader.hpp"
 
 namespace weir::connectors {
 namespace {
@@ -46,10 +45,7 @@ class FileSourceSpec final : public config::SourceSpec {
   bool bounded() const override { return !follow_ && !watching_.enabled; }
 
   Result<Value> parse_again(const Record& record, Arena& arena) const override {
-    const formats::Format format = format_.type_of(record.origin->name).format;
-    if (format <= formats::Format::json) return parse_json(record.bytes, arena);
-    if (format == formats::Format::text && is_utf8(record.bytes)) return Value::string(record.bytes);
-    return SourceSpec::parse_again(record, arena);
+    return format_.parse_again(record, arena);
   }
 
   bool reads(std::string_view address) const override {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/byte_order_mark.hpp"
 #include "base/text.hpp"
 
 namespace weir::connectors {
@@ -36,8 +37,7 @@ void for_each_event(const http::Incoming& message, const formats::MessageFormat&
   const bool json = format.content_type() == "application/json";
   if (!json && !format.content_type().starts_with("text/")) return take(body, 1);
 
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (body.starts_with(byte_order_mark)) body.remove_prefix(byte_order_mark.size());
+  body = without_byte_order_mark(body);
   if (json && is_one_document(trim(body)) && !declares_lines(message)) return take(body, 1);
   for (int64_t number = 1; !body.empty(); ++number) {
     std::string_view line = body.substr(0, body.find('\n'));

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "clients/http/uri.hpp"
 #include "connectors/http/events.hpp"
+#include "connectors/http/handover.hpp"
 #include "connectors/http/listening.hpp"
 #include "connectors/http/receipts.hpp"
 #include "connectors/http/request_log.hpp"
@@ -188,7 +189,7 @@ class HttpListener final : public Source, private http::Service {
 Result<std::unique_ptr<Source>> open_http_listener(ListenerSettings settings) {
   std::unique_ptr<RequestLog> log;
   if (!settings.request_log.empty()) log = WEIR_TRY(RequestLog::open(settings.request_log, settings.format));
-  auto server = http::Server::listen(settings.server);
+  auto server = Handover::listen(settings.server);
   if (!server) return fatal("{}; to fetch from that address instead, add poll: once", server.error().message);
   return std::make_unique<HttpListener>(std::move(settings), std::move(log), std::move(*server));
 }

@@ -5,6 +5,7 @@
 #include <semaphore>
 
 #include "base/text.hpp"
+#include "connectors/http/handover.hpp"
 
 namespace weir::connectors {
 namespace {
@@ -29,6 +30,7 @@ void Listening::run(http::Service& service, Inlet& inlet, const std::stop_token&
     const std::stop_callback wake(stop, [&] { stopped.release(); });
     stopped.acquire();
   }
+  if (Handover::is_under_way()) server_.pause();
   server_.post([this, last_task] {
     last_task();
     inlet_ = nullptr;
@@ -42,7 +44,7 @@ void Listening::close() {
     const std::scoped_lock lock(gate_->mutex);
     gate_->shut = true;
   }
-  owned_.reset();
+  if (owned_ != nullptr) Handover::leave(std::move(owned_));
 }
 
 Ack Listening::acknowledgement(Ack::Listener answer) {

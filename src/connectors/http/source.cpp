@@ -8,6 +8,7 @@
 #include "connectors/http/twin.hpp"
 #include "connectors/twins/naming.hpp"
 #include "connectors/twins/twin_source.hpp"
+#include "formats/message_batch.hpp"
 
 namespace weir::connectors {
 namespace {
@@ -57,6 +58,10 @@ class HttpSourceSpec final : public config::SourceSpec, public Replier {
   bool bounded() const override { return !listener_ && !poller_.period; }
   bool answers_senders() const override { return listener_.has_value(); }
   bool reads(std::string_view address) const override { return listener_ && address == url.shown; }
+
+  Result<Value> parse_again(const Record& record, Arena& arena) const override {
+    return formats::parse_message(listener_ ? listener_->format : poller_.format, record.bytes, arena);
+  }
 
   Result<std::unique_ptr<Source>> open(const Context& /*context*/) const override {
     return listener_ ? open_http_listener(*listener_) : open_http_poller(poller_);

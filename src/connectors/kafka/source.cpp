@@ -55,7 +55,7 @@ class KafkaSourceSpec final : public config::SourceSpec, public ChangeFeed {
         "Whether to commit what has been delivered: by default in a pipeline, and not in `weir map`. "
         "Otherwise weir joins no group and reads every partition, from the offsets of `group` if given.");
     options.add("start", start_,
-                "Where to start in a partition that the group has no offset for: `beginning` (the default), "
+                "Where to start in a topic that the group has no offsets for: `beginning` (the default), "
                 "`end`, an ISO 8601 time, or how long ago, such as `15m`.");
     options.add("until", until_,
                 "Makes the read finite: it stops at the present `end`, or at a time as for `start`.");

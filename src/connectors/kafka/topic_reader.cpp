@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "base/backoff.hpp"
 
@@ -63,8 +64,16 @@ Status TopicReader::close(const std::stop_token& deadline) { return commit_now(c
 // Fixes what `end` and times mean once, so that a later assignment does not skip what came in between.
 Status TopicReader::survey() {
   const Offsets partitions = WEIR_TRY(consumer_.partitions_of(reading_.topics));
-  if (reading_.start != Consumer::beginning)
-    starts_ = WEIR_TRY(consumer_.offsets_at(partitions, reading_.start));
+  if (reading_.start != Consumer::beginning) {
+    // A group pins its start in every partition that it is given. So in a topic that it has read before, a
+    // partition with no offset has been added since, and all of that is new.
+    Offsets unread = partitions;
+    const Offsets committed = reading_.group.empty() ? Offsets() : WEIR_TRY(consumer_.committed(partitions));
+    std::set<std::string_view> known;
+    for (const Partition& partition : committed | std::views::keys) known.insert(partition.topic);
+    std::erase_if(unread, [&](const auto& entry) { return known.contains(entry.first.topic); });
+    starts_ = WEIR_TRY(consumer_.offsets_at(unread, reading_.start));
+  }
   if (reading_.until) ends_ = WEIR_TRY(consumer_.offsets_at(partitions, *reading_.until));
   if (reading_.joins_group()) {
     WEIR_TRY(consumer_.subscribe(reading_.topics));

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "config/component.hpp"
 #include "config/registry.hpp"
+#include "connectors/http/handover.hpp"
 #include "connectors/http/listening.hpp"
 #include "connectors/http/remote.hpp"
 #include "formats/telemetry/otlp.hpp"
@@ -162,7 +163,7 @@ class OtlpSourceSpec final : public config::SourceSpec {
 
   Result<std::unique_ptr<Source>> open(const Context& /*context*/) const override {
     return std::make_unique<OtlpListener>(url.shown, Secret(std::string(trim(token_.reveal()))),
-                                          WEIR_TRY(http::Server::listen(server_)));
+                                          WEIR_TRY(Handover::listen(server_)));
   }
 
  private:

@@ -1,37 +1,15 @@
 #include "config/component.hpp"
 #include "config/registry.hpp"
-#include "connectors/redis/server.hpp"
-#include "connectors/redis/twin.hpp"
+#include "connectors/redis/reader_spec.hpp"
 #include "formats/message_batch.hpp"
 #include "record/keep.hpp"
 
 namespace weir::connectors {
 namespace {
 
-struct RedisLookupSpec final : config::LookupSpec {
-  void declare(config::Options& options) override {
-    format_options.declare(options);
-    server.declare(options);
-    declare_twin(options, *this);
-  }
-
-  Status prepare() override {
-    format = WEIR_TRY(format_options.make(url.node));
-    WEIR_TRY(server.prepare(url));
-    twin = WEIR_TRY(redis_twin_spec<RedisLookupSpec>(*this, [](RedisLookupSpec&) {}));
-    return {};
-  }
-
+struct RedisLookupSpec final : RedisReaderSpec<RedisLookupSpec, config::LookupSpec> {
   Result<std::unique_ptr<Lookup>> open(const Context& context) const override;
   Result<std::unique_ptr<Lookup>> open_twin(const Context& context) const override;
-  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
-    return redis_twins(twin, lane);
-  }
-
-  RedisServer server;
-  formats::MessageFormatOptions format_options;
-  std::shared_ptr<const formats::MessageFormat> format;
-  std::shared_ptr<const RedisLookupSpec> twin;
 };
 
 class RedisLookup final : public Lookup {

@@ -3,8 +3,7 @@
 #include "config/component.hpp"
 #include "config/registry.hpp"
 #include "connectors/redis/ledger.hpp"
-#include "connectors/redis/server.hpp"
-#include "connectors/redis/twin.hpp"
+#include "connectors/redis/reader_spec.hpp"
 #include "connectors/stores/room.hpp"
 #include "connectors/twins/twin_source.hpp"
 #include "formats/message_batch.hpp"
@@ -12,21 +11,12 @@
 namespace weir::connectors {
 namespace {
 
-struct RedisSourceSpec final : config::SourceSpec {
+struct RedisSourceSpec final : RedisReaderSpec<RedisSourceSpec, config::SourceSpec> {
   void declare(config::Options& options) override {
     options.add(
         "match", match,
         "Only keys that match this glob are read. Test data is skipped, unless it starts with `test_`.");
-    format_options.declare(options);
-    server.declare(options);
-    declare_twin(options, *this);
-  }
-
-  Status prepare() override {
-    format = WEIR_TRY(format_options.make(url.node));
-    WEIR_TRY(server.prepare(url));
-    twin = WEIR_TRY(redis_twin_spec<RedisSourceSpec>(*this, [](RedisSourceSpec&) {}));
-    return {};
+    RedisReaderSpec::declare(options);
   }
 
   bool bounded() const override { return true; }
@@ -34,15 +24,11 @@ struct RedisSourceSpec final : config::SourceSpec {
   bool reads(std::string_view address) const override { return match == "*" && address == url.shown; }
   Result<std::unique_ptr<Source>> open(const Context& context) const override;
   Result<std::unique_ptr<Source>> open_twin(const Context& context) const override;
-  std::vector<std::unique_ptr<config::Twin>> twins(const Lane& lane) const override {
-    return redis_twins(twin, lane);
+  Result<Value> parse_again(const Record& record, Arena& arena) const override {
+    return formats::parse_message(format, record.bytes, arena);
   }
 
-  RedisServer server;
   std::string match = "*";
-  formats::MessageFormatOptions format_options;
-  std::shared_ptr<const formats::MessageFormat> format;
-  std::shared_ptr<const RedisSourceSpec> twin;
 };
 
 class RedisSource final : public Source {

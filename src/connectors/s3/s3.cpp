@@ -50,6 +50,10 @@ class S3SourceSpec final : public config::SourceSpec {
 
   bool bounded() const override { return !watching_.enabled; }
 
+  Result<Value> parse_again(const Record& record, Arena& arena) const override {
+    return format_.parse_again(record, arena);
+  }
+
   bool reads(std::string_view address) const override {
     const std::string bucket = fmt::format("s3://{}/", url.hosts);
     return address.starts_with(bucket) && selection().overlaps(address.substr(bucket.size()));

@@ -56,8 +56,9 @@ class SqsSourceSpec final : public config::SourceSpec {
   bool reads(std::string_view address) const override { return address == address_.shown(); }
 
   Result<Value> parse_again(const Record& record, Arena& arena) const override {
-    if (reads_files()) return SourceSpec::parse_again(record, arena);
-    return formats::parse_message(message_format(), record.bytes, arena);
+    if (!reads_files()) return formats::parse_message(message_format(), record.bytes, arena);
+    const bool is_notification = record.origin->position_name == "message";
+    return is_notification ? SourceSpec::parse_again(record, arena) : format_.parse_again(record, arena);
   }
 
   Result<std::unique_ptr<Source>> open(const Context& context) const override {

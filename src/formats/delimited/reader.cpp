@@ -2,6 +2,7 @@
 
 #include "formats/column_type.hpp"
 #include "formats/delimited/header.hpp"
+#include "formats/delimited/refused_row.hpp"
 #include "formats/delimited/table.hpp"
 
 namespace weir::formats {
@@ -19,10 +20,12 @@ void decode(Batch& batch, const ChunkReader::Chunk& chunk,
   }
   Splitter splitter(batch.input().view(), layout->dialect);
   Splitter::Line line;
+  const Origin* of_refused = nullptr;
   for (int64_t number = chunk.first_line; !splitter.done(); number += line.line_ends) {
     Result<Value> body = table.add(splitter, line);
     if (!body) [[unlikely]] {
-      batch.refuse(batch.make_row(Value::bytes(line.bytes).stable(), line.bytes, chunk.origin, number),
+      if (of_refused == nullptr) of_refused = origin_with_layout(*chunk.origin, *layout, batch.arena());
+      batch.refuse(batch.make_row(Value::bytes(line.bytes).stable(), line.bytes, of_refused, number),
                    std::move(body.error().message));
     } else if (body->present()) {
       batch.rows.push_back(batch.make_row(*body, line.bytes, chunk.origin, number));

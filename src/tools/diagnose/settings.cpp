@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/moment.hpp"
 #include "formats/telemetry/times.hpp"
 
 namespace weir::tools::diagnose {
@@ -91,8 +92,7 @@ Result<Moment> parse_moment(const config::Node& node) {
   Arena arena;
   if (const auto us = formats::telemetry::microseconds_of(Value::string(node.text), arena))
     return Moment{*us};
-  if (const auto ago = parse_duration(node.text))
-    return Moment{std::max<int64_t>(Clock::system().epoch_ms() - to_milliseconds(*ago), 0) * 1000};
+  if (const auto ms = weir::parse_moment(node.text)) return Moment{std::max<int64_t>(*ms, 0) * 1000};
   return node.error(
       "expected a time such as 2026-01-31T08:00:00Z, an epoch number, or how long ago, such as 15m");
 }
