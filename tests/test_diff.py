@@ -187,3 +187,25 @@ def test_no_room_to_spill_names_the_remedy(weir):
     write_lines(weir.folder / "a.jsonl", [{"id": n} for n in range(1000)])
     arguments = ["a.jsonl", "a.jsonl", "--key", ".id", "--memory", "1KB"]
     assert "set TMPDIR" in weir.run("diff", *arguments, env={"TMPDIR": "absent"}, expect=1).stderr
+
+
+def test_the_shortcut_for_excused_scalars_finds_what_the_full_comparison_does(weir):
+    """A rule with a key turns the shortcut off."""
+    rng = random.Random(7)
+    scalars = ["1", "12", "1.0", "1.04", "-0", "0", '"a"', '"\\u0061"', '"a,\\"}"', "null", "[]", "[1]", "{}"]
+    shape = '{{"id":{},"at":{},"a\\u0074s":{},"in":[{{"at":{},"p":{}}},{}],"p":{}}}'
+    pairs = []
+    for number in range(3000):
+        values = rng.choices(scalars, k=6)
+        changed = [rng.choice(scalars) if rng.random() < 0.25 else value for value in values]
+        pairs.append((shape.format(number, *values), shape.format(number, *changed)))
+    rules = ["--ignore", ".at", "--ignore", ".ats", "--ignore", ".in[1]", "--tolerance", ".in[].p=5%"]
+
+    def differences(*more):
+        result = weir.run("diff", "a.jsonl", "b.jsonl", "--key", ".id", "--json", *rules, *more, expect=3)
+        report = json.loads(result.stdout)
+        return counts(report), groups(report), [rule["suppressed"] for rule in report["rules"][:4]]
+
+    for name, lines in zip(["a.jsonl", "b.jsonl"], zip(*pairs, strict=True), strict=True):
+        (weir.folder / name).write_text("\n".join(lines))
+    assert differences() == differences("--keyed", ".none=.id")

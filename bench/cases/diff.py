@@ -28,7 +28,7 @@ def altered_lines(source: Path, noisy: bool) -> Iterator[str]:
             yield line
 
 
-def beside_duckdb(bench: Bench, title: str, count: int, noisy: bool, target: float | None) -> None:
+def beside_duckdb(bench: Bench, title: str, count: int, noisy: bool) -> None:
     left = datasets.clicks(count)
     name = f"clicks-{count}-{'noisy' if noisy else 'altered'}.jsonl"
     right = datasets.cached(name, lambda path: datasets.write_lines(path, altered_lines(left, noisy)))
@@ -51,19 +51,19 @@ def beside_duckdb(bench: Bench, title: str, count: int, noisy: bool, target: flo
     command = ["sh", "-c", '"$@"; [ $? = 3 ]', "sh", PROGRAM, "diff", left, right, "--key", ".id", "--json"]
     command += ["--ignore", ".ts"] if noisy else []
     weir = bench.command("weir diff", command, stdout=ours, output=lambda: counts(ours))
-    bench.compare(title, count, [weir], [bench.duckdb(sql, output=lambda: counts(theirs), target=target)])
+    bench.compare(title, count, [weir], [bench.duckdb(sql, output=lambda: counts(theirs), target=2)])
 
 
 @benchmark("diff")
 def diff(bench: Bench) -> None:
     """A million pairs of clicks in different orders, beside DuckDB's full join."""
-    beside_duckdb(bench, "diff", bench.scaled(1_000_000), noisy=False, target=2)
+    beside_duckdb(bench, "diff", bench.scaled(1_000_000), noisy=False)
 
 
 @benchmark("diff-noisy")
 def diff_noisy(bench: Bench) -> None:
     """The same with an ignored field that differs in every pair."""
-    beside_duckdb(bench, "diff, ignoring a field", bench.scaled(1_000_000), noisy=True, target=None)
+    beside_duckdb(bench, "diff, ignoring a field", bench.scaled(1_000_000), noisy=True)
 
 
 @benchmark("mirror")

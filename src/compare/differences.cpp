@@ -188,12 +188,9 @@ class Differ::Walk {
   }
 
   void note(Difference::Kind kind, Value expected, Value actual) {
-    const bool numbers = kind == Difference::Kind::changed && expected.is(Kind::number);
-    for (const Rule& rule : differ_.rules_) {
-      if (rule.pattern.covers(path_) && (rule.ignore || (numbers && rule.tolerates(expected, actual)))) {
-        suppress(rule);
-        return;
-      }
+    if (const Rule* rule = excusing_rule(differ_.rules_, path_, expected, actual)) {
+      suppress(*rule);
+      return;
     }
     ++count_;
     if (found_ != nullptr) found_->push_back({path_.text(), path_.general_text(), kind, expected, actual});

@@ -2,7 +2,6 @@
 
 #define XXH_INLINE_ALL
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -150,19 +149,6 @@ Status Join::Writer::add(Side side, std::string_view key, std::string_view paylo
   return {};
 }
 
-// Faulting in small pages would be a quarter of all the work.
-Join::Join(size_t memory_bytes) : memory_bytes_(memory_bytes) {
-  constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-  void* const start = ::mmap(nullptr, memory_bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
-  if (start == MAP_FAILED) return;
-  ::madvise(start, memory_bytes, MADV_HUGEPAGE);
-  memory_ = {static_cast<char*>(start), memory_bytes};
-}
-
-Join::~Join() {
-  if (!memory_.empty()) ::munmap(memory_.data(), memory_.size());
-}
-
 Status Join::write(FunctionRef<Status(Writer&)> work) {
   std::unique_lock lock(mutex_);
   if (idle_writers_.empty()) idle_writers_.push_back(std::make_unique<Writer>(*this));
@@ -179,8 +165,7 @@ Status Join::seal(size_t partition, std::string_view block) {
   if (block.empty()) return {};
   std::unique_lock lock(mutex_);
   partitions_[partition].bytes += block.size();
-  if (held_bytes_ + block.size() <= memory_.size()) {
-    char* const to = &memory_[std::exchange(held_bytes_, held_bytes_ + block.size())];
+  if (char* const to = memory_.take(block.size())) {
     partitions_[partition].held.emplace_back(to, block.size());
     lock.unlock();
     std::memcpy(to, block.data(), block.size());

@@ -13,6 +13,7 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/function_ref.hpp"
+#include "compare/huge_pages.hpp"
 
 namespace weir::compare {
 
@@ -47,8 +48,8 @@ class Join {
   /// `thread` is below the number given to `for_each_key`.
   using Visit = FunctionRef<Status(size_t thread, const Group& group)>;
 
-  explicit Join(size_t memory_bytes = default_memory_bytes);
-  ~Join();
+  explicit Join(size_t memory_bytes = default_memory_bytes)
+      : memory_bytes_(memory_bytes), memory_(memory_bytes) {}
 
   /// Lends `work` a writer. Any number of threads may call this at once; do so for each batch.
   Status write(FunctionRef<Status(Writer&)> work);
@@ -73,11 +74,11 @@ class Join {
   Status drain(size_t thread, size_t threads, Visit visit);
 
   const size_t memory_bytes_;
-  std::span<char> memory_;  // mapped; empty if that failed, and then all goes to the file
+  HugePages memory_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Writer>> idle_writers_;
   std::array<Partition, partition_count> partitions_;
-  size_t held_bytes_ = 0;
+
   Descriptor file_;
   uint64_t file_bytes_ = 0;
   std::atomic<size_t> next_partition_ = 0;

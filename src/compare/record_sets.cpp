@@ -1,44 +1,49 @@
 #include "compare/record_sets.hpp"
 
-#include <deque>
+#include <memory>
+#include <ranges>
 
+#include "compare/skimmer.hpp"
 #include "record/json_reader.hpp"
 #include "record/json_writer.hpp"
 
 namespace weir::compare {
 namespace {
 
-using Tell = FunctionRef<Status(Fault, std::string_view, Value, Value)>;
-
 // One thread's share of the keys.
-class alignas(64) Share {
+class Share {
  public:
-  Share(std::span<const Rule> rules, Tell tell) : differ_(rules), tell_(tell) {}
+  Share(std::span<const Rule> rules, const Sieve& sieve) : differ_(rules), skimmer_(rules), sieve_(sieve) {}
 
   Status visit(const Join::Group& group) {
     const bool one_each = group.expected.size() == 1 && group.actual.size() == 1;
-    if (one_each && group.expected[0] == group.actual[0]) [[likely]] {
+    if (one_each && skimmer_.agree(group.expected[0], group.actual[0])) [[likely]] {
       ++tally_.compared;
       return {};
     }
     scratch_.reset();
     WEIR_TRY(parse(group.expected, expected_));
     WEIR_TRY(parse(group.actual, actual_));
-    if (one_each) return compare(group.key, expected_[0], actual_[0]);
+    if (one_each) {
+      compare(group.key, expected_[0], actual_[0]);
+      return {};
+    }
     for (const auto [i, j] : differ_.pair_up(expected_, actual_, scratch_)) {
       if (j == Pair::alone) {
-        WEIR_TRY(count(Fault::missing, group.key, expected_[i], {}));
+        tally_.add(Fault::missing, group.key);
       } else if (i == Pair::alone) {
-        WEIR_TRY(count(expected_.empty() ? Fault::extra : Fault::duplicated, group.key, {}, actual_[j]));
+        const bool is_known = !expected_.empty() || sieve_.has_paired(group.key);
+        tally_.add(is_known ? Fault::duplicated : Fault::extra, group.key);
       } else {
-        WEIR_TRY(compare(group.key, expected_[i], actual_[j]));
+        compare(group.key, expected_[i], actual_[j]);
       }
     }
     return {};
   }
 
   const Tally& finish() {
-    tally_.suppressed.assign_range(differ_.suppressed());
+    tally_.suppressed.assign_range(
+        std::views::zip_transform(std::plus(), differ_.suppressed(), skimmer_.suppressed()));
     return tally_;
   }
 
@@ -46,26 +51,20 @@ class alignas(64) Share {
   Status parse(std::span<const std::string_view> payloads, std::vector<Value>& bodies) {
     bodies.clear();
     for (const std::string_view payload : payloads)
-      bodies.push_back(payload.empty() ? Value() : WEIR_TRY(parse_scratch_json(payload, scratch_)));
+      bodies.push_back(payload.empty() ? Value() : WEIR_TRY(parse_json(payload, scratch_)));
     return {};
   }
 
-  Status compare(std::string_view key, Value expected, Value actual) {
+  void compare(std::string_view key, Value expected, Value actual) {
     ++tally_.compared;
     found_.clear();
     differ_.compare(expected, actual, scratch_, found_);
-    if (found_.empty()) return {};
-    tally_.add(found_, key);
-    return tell_(Fault::changed, key, expected, actual);
-  }
-
-  Status count(Fault fault, std::string_view key, Value expected, Value actual) {
-    tally_.add(fault, key);
-    return tell_(fault, key, expected, actual);
+    if (!found_.empty()) tally_.add(found_, key);
   }
 
   Differ differ_;
-  Tell tell_;
+  Skimmer skimmer_;
+  const Sieve& sieve_;
   Tally tally_;
   Arena scratch_;
   std::vector<Value> expected_;
@@ -75,28 +74,26 @@ class alignas(64) Share {
 
 }  // namespace
 
-Status add_record(Join::Writer& writer, Side side, std::string_view key, Value body, Arena& scratch) {
-  if (const auto source = body.compact_source()) return writer.add(side, key, *source);
+std::string_view RecordSets::text_of(Value body, Arena& arena) {
+  if (const auto source = body.compact_source()) return *source;
   thread_local Buffer json;
   json.clear();
-  if (body.present()) write_json(body, json, scratch);
-  return writer.add(side, key, json.view());
+  if (body.present()) write_json(body, json, arena);
+  return arena.copy(json.view());
 }
 
-Result<Tally> compare_sets(Join& join, std::span<const Rule> rules, size_t threads,
-                           const FaultListener& listener) {
-  std::mutex mutex;
-  const auto tell = [&](Fault fault, std::string_view key, Value expected, Value actual) {
-    if (!listener) return Status();
-    const std::scoped_lock lock(mutex);
-    return listener(fault, key, expected, actual);
-  };
-  std::deque<Share> shares;
-  for (size_t i = 0; i < threads; ++i) shares.emplace_back(rules, tell);
-  WEIR_TRY(join.for_each_key(
-      threads, [&](size_t thread, const Join::Group& group) { return shares[thread].visit(group); }));
+Result<Tally> RecordSets::compare(size_t threads) {
   Tally tally;
-  for (Share& share : shares) tally.merge(share.finish());
+  WEIR_TRY(sieve_.finish(tally));
+  // Each is made on its own thread, so that their counters share no cache line.
+  std::vector<std::unique_ptr<Share>> shares(threads);
+  WEIR_TRY(join_.for_each_key(threads, [&](size_t thread, const Join::Group& group) {
+    if (shares[thread] == nullptr) shares[thread] = std::make_unique<Share>(rules_, sieve_);
+    return shares[thread]->visit(group);
+  }));
+  for (const auto& share : shares) {
+    if (share != nullptr) tally.merge(share->finish());
+  }
   return tally;
 }
 

@@ -1,25 +1,29 @@
 #pragma once
 
-#include <functional>
-
-#include "compare/join.hpp"
-#include "compare/tally.hpp"
-
-// Comparing two sets of records by key: add both sides to a `Join` with `add_record`, and then call
-// `compare_sets`.
+#include "compare/sieve.hpp"
 
 namespace weir::compare {
 
-/// `body` may be absent, as a tombstone's is.
-Status add_record(Join::Writer& writer, Side side, std::string_view key, Value body, Arena& scratch);
+/// Compares two sets of records by key. Records that share a key on one side are paired with their equals on
+/// the other. What the actual side has beyond those is duplicated.
+class RecordSets {
+ public:
+  /// `rules` must outlive it.
+  RecordSets(std::span<const Rule> rules, size_t memory_bytes)
+      : rules_(rules), join_(memory_bytes / 3), sieve_(rules, memory_bytes - (memory_bytes / 3), join_) {}
 
-/// Hears of each record that does not agree, from one thread at a time. The values live only during the call,
-/// and that of a side which lacks the record is absent.
-using FaultListener = std::function<Status(Fault fault, std::string_view key, Value expected, Value actual)>;
+  /// `body` as a record's text, which lives in `arena` or as long as `body`. It may be absent.
+  static std::string_view text_of(Value body, Arena& arena);
 
-/// Records that share a key on one side are paired with their equals on the other. What the actual side has
-/// beyond those is duplicated.
-Result<Tally> compare_sets(Join& join, std::span<const Rule> rules, size_t threads,
-                           const FaultListener& listener = {});
+  /// Any number of threads may call it at once; do so for each batch.
+  Status add(Side side, std::span<const KeyedText> records) { return sieve_.add(side, records); }
+  /// Call it once, when all have been added.
+  Result<Tally> compare(size_t threads);
+
+ private:
+  std::span<const Rule> rules_;
+  Join join_;
+  Sieve sieve_;
+};
 
 }  // namespace weir::compare

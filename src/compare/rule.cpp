@@ -56,6 +56,15 @@ bool Rule::tolerates(Value expected, Value actual) const {
   return std::fabs(new_value - old_value) <= allowed + rounding;
 }
 
+const Rule* excusing_rule(std::span<const Rule> rules, const Path& path, Value expected, Value actual) {
+  const bool numbers = expected.is(Kind::number) && actual.is(Kind::number);
+  for (const Rule& rule : rules) {
+    if (rule.pattern.covers(path) && (rule.ignore || (numbers && rule.tolerates(expected, actual))))
+      return &rule;
+  }
+  return nullptr;
+}
+
 std::string Rule::action() const {
   std::vector<std::string> parts;
   if (ignore) parts.emplace_back("ignore");

@@ -33,6 +33,9 @@ struct Rule {
 
 using Rules = std::vector<Rule>;
 
+/// The first rule by which two values that differ count as equal, or null.
+const Rule* excusing_rule(std::span<const Rule> rules, const Path& path, Value expected, Value actual);
+
 }  // namespace weir::compare
 
 template <>

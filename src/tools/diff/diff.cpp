@@ -11,42 +11,52 @@
 namespace weir::tools::diff {
 namespace {
 
-using compare::Join;
+using compare::KeyedText;
+using compare::RecordSets;
 using compare::Side;
 
 // The key is that of the record as it was read.
-Status add_row(const Request& request, Side side, const Row& row, Join::Writer& writer) {
+Status add_row(const Request& request, const Row& row, Arena& arena, std::vector<KeyedText>& records) {
   Arena& scratch = config::fresh_scratch();
-  const auto key = WEIR_TRY(request.key.text(row, scratch));
-  if (!key) [[unlikely]]
+  const auto found = WEIR_TRY(request.key.text(row, scratch));
+  if (!found) [[unlikely]]
     return bad_record("it has no key: {} is null", request.key.source());
-  if (!request.map || !row.body.present()) return compare::add_record(writer, side, *key, row.body, scratch);
-  std::vector<Value> outputs;
-  Keeper keeper(scratch, scratch);
-  WEIR_TRY(request.map.run(row, scratch, [&](Value output) { outputs.push_back(keeper.keep(output)); }));
-  for (const Value output : outputs) WEIR_TRY(compare::add_record(writer, side, *key, output, scratch));
-  return {};
-}
-
-Status add_batch(const Request& request, Side side, Batch& batch, Join::Writer& writer) {
-  for (const Row& row : batch.rows) {
-    Status added = add_row(request, side, row, writer);
-    if (added) [[likely]]
-      continue;
-    if (added.error().kind != ErrorKind::bad_record) return added;
-    batch.refuse(row, std::move(added.error().message));
+  const std::string_view key = arena.copy(*found);
+  const auto add = [&](Value body) { records.push_back({key, RecordSets::text_of(body, arena)}); };
+  if (request.map && row.body.present()) {
+    Keeper keeper(arena, scratch);
+    return request.map.run(row, scratch, [&](Value output) { add(keeper.keep(output)); });
   }
+  add(row.body);
   return {};
 }
 
-Status read_both(const Request& request, Join& join, verdict::Unreadable& unreadable) {
+Status add_batch(const Request& request, Side side, Batch& batch, RecordSets& sets) {
+  std::vector<KeyedText> records;
+  records.reserve(batch.rows.size());
+  const Arena::Mark mark = batch.arena().mark();
+  size_t held_bytes = batch.arena().size();
+  for (const Row& row : batch.rows) {
+    const size_t earlier = records.size();
+    if (Status added = add_row(request, row, batch.arena(), records); !added) [[unlikely]] {
+      records.resize(earlier);
+      batch.refuse(row, std::move(added.error().message));
+    }
+    if (!Batch::grown_large(batch.arena().size() - held_bytes)) continue;
+    WEIR_TRY(sets.add(side, std::exchange(records, {})));
+    batch.arena().rewind(mark);
+    held_bytes = batch.arena().size();
+  }
+  return sets.add(side, records);
+}
+
+Status read_both(const Request& request, RecordSets& sets, verdict::Unreadable& unreadable) {
   // Each source's own thread works as well.
   pipeline::Workers helpers(request.threads - std::min(request.threads, request.sources.size()));
   std::stop_source stop;
   const auto read = [&](Side side) {
     const auto on_batch = [&](Batch& batch) {
-      Status added =
-          join.write([&](Join::Writer& writer) { return add_batch(request, side, batch, writer); });
+      Status added = add_batch(request, side, batch, sets);
       unreadable.add(batch.refusals);
       return added;
     };
@@ -74,10 +84,10 @@ Result<verdict::Report> run(const Request& request) {
     if (!source->bounded())
       return config_error("{} has no end, so it cannot be compared; record it first", source->url.shown);
   }
-  Join join(request.memory_bytes);
+  RecordSets sets(request.rules, request.memory_bytes);
   verdict::Unreadable unreadable;
-  WEIR_TRY(read_both(request, join, unreadable));
-  const compare::Tally tally = WEIR_TRY(compare::compare_sets(join, request.rules, request.threads));
+  WEIR_TRY(read_both(request, sets, unreadable));
+  const compare::Tally tally = WEIR_TRY(sets.compare(request.threads));
 
   verdict::Report report{.kind = "diff", .name = fmt::format("{} and {}", expected.shown, actual.shown)};
   verdict::add_comparison(report, tally, request.rules, "record");
