@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import random
 import xml.etree.ElementTree as ET
 
 import pytest
@@ -26,17 +27,28 @@ def orders(count):
     return [{"id": n, "type": ["paid", "sent"][n % 2], "price": n % 97} for n in range(count)]
 
 
-def test_planted_faults_are_found_among_100000_noisy_events(weir):
+@pytest.fixture(scope="module")
+def timed_orders(tmp_path_factory):
+    """Each has five recorded timings, from a machine that drifts and has spells of luck."""
+    rng, events = random.Random(5), orders(100_000)
+    for event in events:
+        if event["id"] % 500 == 0:
+            luck = [rng.lognormvariate(0, 0.05) * (1 + event["id"] / 50_000) for _ in range(5)]
+        event["ms"] = [round(spell * rng.lognormvariate(0, 0.3), 3) for spell in luck]
+    return str(write_lines(tmp_path_factory.mktemp("orders") / "orders.jsonl", events))
+
+
+def test_planted_faults_are_found_among_100000_noisy_events(weir, timed_orders):
     fail = 'if .id % 5000 == 11 then error("{} for request \\(uuid) at Billing.java:{}") end'
-    old = side(weir, "old", fail.format("no stock", 10), INVOICE)
+    old = side(weir, "old", fail.format("no stock", 10), INVOICE) | {"duration_ms": ".ms[0]"}
     new = side(
         weir,
         "new",
         {"filter": ".id != 70000"},
         fail.format('\\(if .id == 55011 then "no price" else "no stock" end)', 99),
         INVOICE + " | if .id % 10000 == 4 then .total += 1 end",
-    )
-    path = plan(weir, orders(100_000), old, new)
+    ) | {"duration_ms": '.ms[1] * if .type == "sent" then 1.2 else 1 end'}
+    path = plan(weir, timed_orders, old, new, speed=None)
     report = mirror(weir, path)
     assert (report["verdict"], report["compared"]) == ("fail", 100_000)
     assert counts(report) == {"changed": 11, "missing": 1}
@@ -44,7 +56,10 @@ def test_planted_faults_are_found_among_100000_noisy_events(weir):
     assert report["differences"][0]["types"] == {"paid": 10}
     assert report["examples"]["missing"] == ["70000"]
     assert {noise["path"] for noise in report["noise"]} == {".at", ".trace", ".shard"}
-    assert not (weir.folder / "unwritten.jsonl").exists()
+    speed = {entry["type"]: entry["median"] for entry in report["speed"]}
+    assert (speed["sent"]["verdict"], speed["paid"]["verdict"]) == ("fail", "pass")
+    assert speed["sent"]["low_percent"] < 20 < speed["sent"]["high_percent"]
+    assert not list(weir.folder.glob("unwritten*"))
     assert weir.dead_letters() == []
 
     side(weir, "new", fail.format("no stock", 7), INVOICE + " | if .id == 4 then .total += 1 end")
@@ -53,10 +68,13 @@ def test_planted_faults_are_found_among_100000_noisy_events(weir):
     assert set(groups(again)) == {(".total", "changed")}
 
 
-def test_twenty_runs_of_a_version_against_itself_report_nothing(weir):
+def test_twenty_runs_of_a_version_against_itself_report_nothing(weir, timed_orders):
     version = side(weir, "only", INVOICE.replace("now", "now, ms: (now * 1000 | floor), s: (now | floor)"))
-    path = plan(weir, orders(3000), version, version)
-    assert [mirror(weir, path)["verdict"] for _ in range(20)] == ["pass"] * 20
+    for timings in itertools.permutations(range(5), 2):
+        sides = [version | {"duration_ms": f".ms[{number}]"} for number in timings]
+        path = plan(weir, timed_orders, *sides, speed=None)
+        report = mirror(weir, path)
+        assert (report["verdict"], report["speed"][0]["events"]) == ("pass", 100_000), timings
     assert len(json.loads(weir.run("mirror", path, "--jobs", "--json").stdout)["jobs"]) == 10
 
 
@@ -143,6 +161,47 @@ def test_the_sides_share_each_lookups_answer(weir, web):
     lookup = {"lookup": {"from": server.url + "/stock/{key}", "key": ".id", "into": ".found"}}
     report = mirror(weir, plan(weir, orders(30), side(weir, "old", lookup), side(weir, "new", lookup)))
     assert (report["verdict"], report["noise"], len(server.requests)) == ("pass", [], 30)
+
+
+def test_a_side_runs_in_the_test_lane(weir, web):
+    real, twin = web(lambda _: (200, {"in": "production"})), web(lambda _: (200, {"in": "twin"}))
+    store = {"url": real.url + "/{key}", "twin": twin.url + "/{key}"}
+    lookup = {"lookup": {"from": store, "key": ".id", "into": ".found"}}
+    new = side(weir, "new", lookup, '{run: $headers["load-test-id"], found}')
+    report = mirror(weir, plan(weir, orders(1), side(weir, "old", '{found: {in: "twin"}}'), new))
+    [group] = report["differences"]
+    assert (group["path"], group["examples"][0]["actual"]) == (".run", report["run"])
+    assert (len(real.requests), len(twin.requests)) == (0, 1)
+
+
+def test_a_lookup_needs_no_twin_and_creates_none(weir, postgres):
+    table = postgres.table("id int PRIMARY KEY, n int")
+    postgres.sql(f"INSERT INTO {table} VALUES (0, 7)")
+    lookup = {"lookup": {"from": {"url": postgres.url(), "table": table}, "key": ".id", "into": "."}}
+    path = plan(weir, orders(1), side(weir, "old", "7"), side(weir, "new", lookup, ".n"))
+    assert mirror(weir, path)["verdict"] == "pass"
+    assert postgres.sql(f"SELECT to_regclass('{table}_test') AS twin") == [{"twin": None}]
+
+
+def test_a_side_reads_flags_from_the_state_store(weir):
+    weir.run("flag", "set", "fast", "--variants", "new,old")
+    flag = {"flag": {"name": "fast", "key": ".id", "default": "old"}}
+    path = plan(weir, orders(2), side(weir, "old", '"new"'), side(weir, "new", flag, "$variant"))
+    assert mirror(weir, path)["verdict"] == "pass"
+
+
+def test_a_queues_messages_are_borrowed_and_all_given_back(weir, aws):
+    queue, version = aws.queue(), side(weir, "old", ".")
+    for order in orders(25):
+        queue.send(order)
+    path = plan(weir, queue.endpoint(), version, version)
+    assert "borrow: true" in weir.run("mirror", path, expect=2).stderr
+    report = mirror(weir, plan(weir, queue.endpoint(borrow=True), version, version, limit=25))
+    assert (report["compared"], queue.counts()) == (25, (25, 0))
+
+    guarded = aws.queue(RedrivePolicy=json.dumps({"deadLetterTargetArn": queue.arn, "maxReceiveCount": 1}))
+    path = plan(weir, guarded.endpoint(borrow=True), version, version)
+    assert "redrive policy" in weir.run("mirror", path, expect=2).stderr
 
 
 def test_steps_keep_their_state_between_turns_and_windows_close_at_the_end(weir):

@@ -37,8 +37,8 @@ class AffinityFilter final : public PureStep {
 
 class ReportingSink final : public Sink {
  public:
-  ReportingSink(const Definition& pipeline, state::RunWatcher& runs, std::string run)
-      : runs_(runs), run_(std::move(run)), replayer_(pipeline, workers_) {}
+  ReportingSink(const Definition& pipeline, state::RunWatcher& runs, const Lane& lane)
+      : runs_(runs), run_(lane.run()), replayer_(pipeline, lane, runs.store(), workers_) {}
 
   void encode(std::span<const Row> rows, Batch&, Parcel& parcel) const override {
     for (const Row& row : rows) parcel.messages.push_back({.row = &row});
@@ -83,7 +83,7 @@ struct ReportingSpec final : config::SinkSpec {
     return fatal("outcomes are reported only in a test lane");
   }
   Result<std::unique_ptr<Sink>> open_twin(const Context& context) const override {
-    return std::make_unique<ReportingSink>(*pipeline, runs, context.lane.run());
+    return std::make_unique<ReportingSink>(*pipeline, runs, context.lane);
   }
 
   std::shared_ptr<const Definition> pipeline;

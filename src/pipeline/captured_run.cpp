@@ -49,6 +49,7 @@ class CapturedSinkSpec final : public config::SinkSpec {
   Result<std::unique_ptr<Sink>> open(const Context& context) const override {
     return std::make_unique<CapturedSink>(*this, context.component, shared_);
   }
+  Result<std::unique_ptr<Sink>> open_twin(const Context& context) const override { return open(context); }
 
  private:
   SharedCapture& shared_;
@@ -56,7 +57,8 @@ class CapturedSinkSpec final : public config::SinkSpec {
 
 }  // namespace
 
-Status run_captured(Definition pipeline, Capture& capture, Workers& workers, const std::stop_token& cancel) {
+Status run_captured(Definition pipeline, Capture& capture, Workers& workers, const std::stop_token& cancel,
+                    const Lane& lane) {
   SharedCapture shared{capture};
   for (config::SinkEndpoint& sink : pipeline.sinks)
     sink.spec = std::make_shared<CapturedSinkSpec>(*sink.spec, shared);
@@ -66,11 +68,11 @@ Status run_captured(Definition pipeline, Capture& capture, Workers& workers, con
         const std::scoped_lock lock(shared.mutex);
         capture.dead_letter(letter);
       },
-      workers, cancel);
+      workers, cancel, lane);
 }
 
 Status run_apart(Definition pipeline, FunctionRef<void(Value letter)> dead_letter, Workers& workers,
-                 const std::stop_token& cancel) {
+                 const std::stop_token& cancel, const Lane& lane) {
   pipeline.dead_letters.reset();
   pipeline.stops_when_failing = false;
   pipeline.name.clear();  // so that it does not log what it rejects
@@ -84,7 +86,7 @@ Status run_apart(Definition pipeline, FunctionRef<void(Value letter)> dead_lette
                           }),
                           .store_name = "a captured run, which has no state store"};
   const auto running =
-      WEIR_TRY(Pipeline::open(std::make_shared<const Definition>(std::move(pipeline)), services));
+      WEIR_TRY(Pipeline::open(std::make_shared<const Definition>(std::move(pipeline)), services, lane));
   running->start();
   const std::stop_callback on_cancel(cancel, [&] { running->abandon(); });
   return running->wait();

@@ -23,10 +23,10 @@ class Capture {
 /// Runs a pipeline with a bounded source to its end, with `capture` in place of its sinks and dead letters.
 /// It opens no sink and no state store, and goes on however many records are rejected.
 Status run_captured(Definition pipeline, Capture& capture, Workers& workers,
-                    const std::stop_token& cancel = {});
+                    const std::stop_token& cancel = {}, const Lane& lane = Lane::production());
 
 /// The same with the pipeline's own sinks.
 Status run_apart(Definition pipeline, FunctionRef<void(Value letter)> dead_letter, Workers& workers,
-                 const std::stop_token& cancel = {});
+                 const std::stop_token& cancel = {}, const Lane& lane = Lane::production());
 
 }  // namespace weir::pipeline

@@ -94,7 +94,9 @@ void Handling::add_output(std::string_view sink, const Row& row, std::optional<s
   const std::span<const Header> headers = row.envelope->headers;
   outputs.push_back({std::string(sink), json_of(row.body, scratch),
                      key ? json_of(Value::string_or_bytes(*key), scratch) : "",
-                     headers.empty() ? "" : json_without_stamps(headers_object(headers, scratch), scratch)});
+                     std::ranges::all_of(headers, is_stamp, &Header::name)
+                         ? ""
+                         : json_without_stamps(headers_object(headers, scratch), scratch)});
 }
 
 std::vector<Value> Handling::as_outcomes(Value id, Arena& arena) const {

@@ -38,7 +38,8 @@ LaneRunner::LaneRunner(const Definition& pipeline, const Services& services, Lan
       services_(services),
       lane_(std::move(lane)),
       on_failure_(std::move(on_failure)),
-      clock_runs_(!lane_.is_production() || is_live(*pipeline.source.spec)),
+      clock_runs_((!lane_.is_production() && publishing != Publishing::at_end) ||
+                  is_live(*pipeline.source.spec)),
       contexts_(services, pipeline.name, lane_, publishing),
       received_(records_counter(contexts_.metrics_of(source_name), outcome::received)),
       bytes_(contexts_.metrics_of(source_name).counter(bytes_metric)),

@@ -100,8 +100,7 @@ void Observer::show(Batch batch) {
     if (helpers_ == nullptr) lock.lock();
     listener_(batch);
   }
-  // Acknowledging a queue's message would take it from production.
-  if (!context_.lane.is_production() || spec_->url.scheme != "sqs") batch.ack.settle();
+  batch.ack.settle();
 }
 
 void Observer::report(const Error& error) {

@@ -5,12 +5,36 @@
 #include "pipeline/dead_letter.hpp"
 #include "pipeline/ready_made.hpp"
 #include "record/edit.hpp"
+#include "steps/hosted.hpp"
+#include "steps/lookup.hpp"
 
 // A record's position is its number among all that were replayed, and tells whose an output or a letter is.
 // A turn's events are followed by an empty batch. Once that is acknowledged all the others have passed the
 // barrier, and the turn is over when the sinks have taken them.
 
 namespace weir::pipeline {
+
+namespace {
+
+struct WithoutTwin final : config::LookupSpec {
+  explicit WithoutTwin(std::shared_ptr<const config::LookupSpec> real)
+      : config::LookupSpec(*real), store(std::move(real)) {}
+
+  Result<std::unique_ptr<Lookup>> open(const Context& context) const override { return store->open(context); }
+
+  std::shared_ptr<const config::LookupSpec> store;
+};
+
+// A twin that weir would have to create could hold nothing for a run that writes nothing.
+std::shared_ptr<const config::StepSpec> with_named_twins_only(std::shared_ptr<const config::StepSpec> step) {
+  const auto* lookup = dynamic_cast<const steps::LookupStepSpec*>(step.get());
+  if (lookup == nullptr || !lookup->from.spec->named_twin.empty()) return step;
+  auto own = std::make_shared<steps::LookupStepSpec>(*lookup);
+  own->from.spec = std::make_shared<WithoutTwin>(lookup->from.spec);
+  return own;
+}
+
+}  // namespace
 
 class Replayer::Feed final : public Source {
  public:
@@ -20,6 +44,7 @@ class Replayer::Feed final : public Source {
     Result<std::unique_ptr<Source>> open(const Context&) const override {
       return std::make_unique<Feed>(replayer);
     }
+    Result<std::unique_ptr<Source>> open_twin(const Context& context) const override { return open(context); }
     Replayer& replayer;
   };
 
@@ -84,25 +109,31 @@ class Replayer::Barrier final : public KeyedStep {
   Replayer& owner_;
 };
 
-Replayer::Replayer(Definition pipeline, Workers& workers) : names_sinks_(pipeline.sinks.size() > 1) {
-  thread_ =
-      std::jthread([this, &workers, own = instrumented(std::move(pipeline))](const std::stop_token& stop) {
-        Status status = run_captured(own, *this, workers, stop);
+Replayer::Replayer(Definition pipeline, Lane lane, state::Store& store, Workers& workers)
+    : lane_(std::move(lane)), names_sinks_(pipeline.sinks.size() > 1) {
+  thread_ = std::jthread(
+      [this, &workers, own = instrumented(std::move(pipeline), store)](const std::stop_token& stop) {
+        Status status = run_captured(own, *this, workers, stop, lane_);
         const std::scoped_lock lock(mutex_);
         result_ = std::move(status);
         changed_.notify_all();
       });
 }
 
-Definition Replayer::instrumented(Definition pipeline) {
+Definition Replayer::instrumented(Definition pipeline, state::Store& store) {
+  pipeline.publishing = Publishing::at_end;  // so that no window closes by the clock
   pipeline.source.spec = std::make_shared<Feed::Spec>(*this);
   for (config::StepEntry& entry : pipeline.steps) {
-    entry = ready_made_step(entry.name, [this, spec = entry.spec](const Context& context) -> Result<Step> {
-      Step step = WEIR_TRY(spec->open(context));
-      if (auto* pure = std::get_if<std::shared_ptr<const PureStep>>(&step))
-        *pure = std::make_shared<const Stopwatch>(*this, *pure);
-      return step;
-    });
+    entry = ready_made_step(
+        entry.name,
+        [this, &store, spec = with_named_twins_only(entry.spec)](const Context& context) -> Result<Step> {
+          const auto* hosted = dynamic_cast<const steps::HostedSpec*>(spec.get());
+          Step step =
+              WEIR_TRY(hosted == nullptr ? spec->open(context) : hosted->open_hosted(context, {&store}));
+          if (auto* pure = std::get_if<std::shared_ptr<const PureStep>>(&step))
+            *pure = std::make_shared<const Stopwatch>(*this, *pure);
+          return step;
+        });
   }
   pipeline.steps.push_back(ready_made_step(
       "barrier", [this](const Context&) -> Result<Step> { return std::make_unique<Barrier>(*this); }));
@@ -113,19 +144,18 @@ Definition Replayer::instrumented(Definition pipeline) {
 Batch Replayer::batch_of(std::span<const Row> events) const {
   Batch batch;
   Arena& arena = batch.arena();
+  std::vector<Header> headers;
   for (const Row& event : events) {
     const Origin& origin = *event.record->origin;
     const Value details =
         with_member(origin.details.present() ? origin.details : Value::object({}),
                     Value::string(origin.position_name), Value::integer(event.record->position), arena);
-    const Envelope* envelope = event.envelope;
-    if (!envelope->headers.empty()) {
-      std::vector<Header> headers(std::from_range, envelope->headers);
-      std::erase_if(headers, [](const Header& header) { return is_stamp(header.name); });
-      Envelope* own = arena.make(*envelope);
-      own->headers = arena.copy<Header>(headers);
-      envelope = own;
-    }
+    // Of the stamps only the run is the same in every replay.
+    headers.assign_range(event.envelope->headers);
+    std::erase_if(headers, [](const Header& header) { return is_stamp(header.name); });
+    headers.push_back({test_run_header, lane_.run()});
+    Envelope* envelope = arena.make(*event.envelope);
+    envelope->headers = arena.copy<Header>(headers);
     batch.rows.push_back(batch.make_row(event.body, {}, arena.make(Origin{origin.name, "event", details}),
                                         first_position_ + batch.records(), envelope));
   }

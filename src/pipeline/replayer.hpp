@@ -7,6 +7,7 @@
 
 #include "pipeline/captured_run.hpp"
 #include "pipeline/handling.hpp"
+#include "pipeline/services.hpp"
 
 namespace weir::pipeline {
 
@@ -14,8 +15,8 @@ namespace weir::pipeline {
 /// turn to turn. An event's time is what the steps that have no state spent on it.
 class Replayer final : private Capture {
  public:
-  /// `workers` must have one thread.
-  Replayer(Definition pipeline, Workers& workers);
+  /// `workers` must have one thread. `lane` is a test lane, and `store` has the flags.
+  Replayer(Definition pipeline, Lane lane, state::Store& store, Workers& workers);
 
   /// What a window makes belongs to its first event, or if that was in an earlier turn to this turn's last.
   /// With `last`, windows are closed at the end. After that or a failure, it cannot be used again.
@@ -29,10 +30,11 @@ class Replayer final : private Capture {
   void output(std::string_view sink, const Row& row, std::optional<std::string_view> key) override;
   void dead_letter(Value letter) override;
 
-  Definition instrumented(Definition pipeline);
+  Definition instrumented(Definition pipeline, state::Store& store);
   Batch batch_of(std::span<const Row> events) const;
   Handling& handling_at(int64_t position);
 
+  const Lane lane_;
   const bool names_sinks_;
   int64_t first_position_ = 0;
   std::vector<Handling> handlings_;

@@ -15,7 +15,7 @@ struct SpeedLimits {
   bool judge = true;
   Allowance slowdown{10, true};
   Allowance confidence{99.9, true};
-  Duration smallest = std::chrono::microseconds(1);
+  Duration smallest{};
 
   void declare(config::Options& options);
   Status check() const;

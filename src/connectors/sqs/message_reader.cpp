@@ -1,3 +1,8 @@
+#include <ranges>
+#include <set>
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "connectors/objects/object_reader.hpp"
 #include "connectors/sqs/held_messages.hpp"
 #include "connectors/sqs/readers.hpp"
@@ -19,6 +24,73 @@ const Envelope* envelope_of(const ReceivedMessage& message, Arena& arena) {
                .headers = headers,
                .event_time_ms = message.sent_ms});
 }
+
+Batch batch_of(std::span<const ReceivedMessage> messages, std::string_view queue,
+               const std::shared_ptr<const formats::MessageFormat>& format, int64_t earlier) {
+  formats::MessageBatch gathered(format);
+  Arena& arena = gathered.batch().arena();
+  for (const ReceivedMessage& message : messages) {
+    const Member id{Value::string("message_id").stable(),
+                    Value::string_or_bytes(arena.copy(message.id)).stable()};
+    const Origin* origin =
+        gathered.batch().add_origin({queue, "message", Value::object({arena.make(id), 1})});
+    gathered.add(message.body, origin, ++earlier, envelope_of(message, arena));
+  }
+  return gathered.finish();
+}
+
+std::vector<std::string> receipts_of(std::span<const ReceivedMessage> messages) {
+  return {std::from_range, messages | std::views::transform(&ReceivedMessage::receipt)};
+}
+
+class MessageBorrower final : public Source {
+ public:
+  MessageBorrower(QueueReading reading, std::shared_ptr<const formats::MessageFormat> format)
+      : reading_(std::move(reading)), format_(std::move(format)) {}
+
+  Status run(Inlet& inlet, const std::stop_token& stop) override {
+    WEIR_TRY(reading_.reach(stop));
+    if (WEIR_TRY(reading_.queue->redrives(stop))) {
+      return config_error(
+          "{} has a redrive policy, so a borrowed message could end in its dead-letter queue; read a queue "
+          "without one, such as a second subscriber of the topic",
+          reading_.shown);
+    }
+    inlet.ready();
+    const Status read = borrow(inlet, stop);
+    for (const auto some : std::views::chunk(receipts_, Queue::most_in_a_call)) {
+      if (!reading_.queue->hide(some, Duration::zero(), {})) break;  // the rest come back by themselves
+    }
+    // Another try would repeat what has been read.
+    return read || stop.stop_requested() ? Status() : fatal("{}", read.error().message);
+  }
+
+ private:
+  // It ends before the first messages are back, or it would read them twice.
+  Status borrow(Inlet& inlet, const std::stop_token& stop) {
+    const Instant deadline = Clock::system().now() + (reading_.hidden_for / 2);
+    std::set<std::string> seen;
+    while (wait_for_room(inlet, stop)) {
+      auto messages = WEIR_TRY(reading_.queue->receive(Queue::most_in_a_call, reading_.hidden_for, stop));
+      if (messages.empty()) return {};
+      receipts_.append_range(receipts_of(messages));
+      const int64_t earlier = std::ssize(seen);
+      std::erase_if(messages,
+                    [&](const ReceivedMessage& message) { return !seen.insert(message.id).second; });
+      if (messages.empty()) return {};
+      inlet.push(batch_of(messages, reading_.shown, format_, earlier));
+      if (Clock::system().now() < deadline) continue;
+      log::warning("{}: stopped after {}, at half of visibility_timeout", reading_.shown,
+                   counted(seen.size(), "message"));
+      break;
+    }
+    return {};
+  }
+
+  QueueReading reading_;
+  std::shared_ptr<const formats::MessageFormat> format_;
+  std::vector<std::string> receipts_;
+};
 
 class MessageReader final : public Source {
  public:
@@ -57,26 +129,12 @@ class MessageReader final : public Source {
     while (wait_for_room(inlet, stop)) {
       const auto messages =
           WEIR_TRY(reading_.queue->receive(Queue::most_in_a_call, reading_.hidden_for, stop));
-      if (!messages.empty()) inlet.push(batch_of(messages));
+      if (messages.empty()) continue;
+      Batch batch = batch_of(messages, reading_.shown, format_, received_.fetch_add(std::ssize(messages)));
+      batch.ack = held_.hold(receipts_of(messages));
+      inlet.push(std::move(batch));
     }
     return {};
-  }
-
-  Batch batch_of(std::span<const ReceivedMessage> messages) {
-    formats::MessageBatch gathered(format_);
-    Arena& arena = gathered.batch().arena();
-    std::vector<std::string> receipts;
-    for (const ReceivedMessage& message : messages) {
-      const Member id{Value::string("message_id").stable(),
-                      Value::string_or_bytes(arena.copy(message.id)).stable()};
-      const Origin* origin =
-          gathered.batch().add_origin({reading_.shown, "message", Value::object({arena.make(id), 1})});
-      gathered.add(message.body, origin, ++received_, envelope_of(message, arena));
-      receipts.push_back(message.receipt);
-    }
-    Batch batch = gathered.finish();
-    batch.ack = held_.hold(std::move(receipts));
-    return batch;
   }
 
   QueueReading reading_;
@@ -86,6 +144,11 @@ class MessageReader final : public Source {
 };
 
 }  // namespace
+
+std::unique_ptr<Source> borrow_messages(QueueReading reading,
+                                        std::shared_ptr<const formats::MessageFormat> format) {
+  return std::make_unique<MessageBorrower>(std::move(reading), std::move(format));
+}
 
 std::unique_ptr<Source> read_messages(QueueReading reading,
                                       std::shared_ptr<const formats::MessageFormat> format,

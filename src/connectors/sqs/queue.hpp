@@ -42,6 +42,8 @@ class Queue {
   virtual ~Queue() = default;
 
   virtual Result<bool> exists(const std::stop_token& stop) = 0;
+  /// Whether a message that is received too often is moved to another queue.
+  virtual Result<bool> redrives(const std::stop_token& stop) = 0;
   /// Waits some seconds for the first.
   virtual Result<std::vector<ReceivedMessage>> receive(size_t most, Duration hidden_for,
                                                        const std::stop_token& stop) = 0;

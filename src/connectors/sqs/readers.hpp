@@ -4,7 +4,7 @@
 #include "connectors/sqs/queue.hpp"
 #include "formats/message_format.hpp"
 
-// The two ways to read a queue. Everything that they are given by reference must outlive the source.
+// The ways to read a queue. Everything that they are given by reference must outlive the source.
 
 namespace weir::connectors {
 
@@ -24,6 +24,10 @@ struct QueueReading {
 std::unique_ptr<Source> read_messages(QueueReading reading,
                                       std::shared_ptr<const formats::MessageFormat> format,
                                       const Context& context);
+
+/// Each message that is waiting is a record. All are given back at the end, and none is deleted.
+std::unique_ptr<Source> borrow_messages(QueueReading reading,
+                                        std::shared_ptr<const formats::MessageFormat> format);
 
 struct NotifiedFiles {
   const IngestOptions& ingest;

@@ -21,6 +21,9 @@ class SqsSourceSpec final : public config::SourceSpec {
         "visibility_timeout", hidden_for_,
         "How long after a crash or a failure a message comes again. It is extended for as long as the "
         "message is being worked on.");
+    options.add("borrow", borrows_,
+                "Read the messages that are waiting, and then give them all back. Other consumers do not see "
+                "them meanwhile, for at most `visibility_timeout`.");
     ingest_.declare(options);
     options.add("customer_role", role_,
                 "Gives the ARN of the role with which a file is read, from its `.bucket` and `.key`. Null is "
@@ -39,6 +42,7 @@ class SqsSourceSpec final : public config::SourceSpec {
       return url.node.error("visibility_timeout must be between 1s and 12h");
     if (read_.empty()) read_ = ingest_.enabled() ? "files" : "messages";
     if (reads_files()) {
+      if (borrows_) return url.node.error("only messages can be borrowed, and not the files that they name");
       twin_format_ = twin_format(format_);
       WEIR_TRY(format_.check(url.node));
       const BucketOptions buckets = bucket_access();
@@ -52,7 +56,7 @@ class SqsSourceSpec final : public config::SourceSpec {
     return {};
   }
 
-  bool bounded() const override { return false; }
+  bool bounded() const override { return borrows_; }
   bool reads(std::string_view address) const override { return address == address_.shown(); }
 
   Result<Value> parse_again(const Record& record, Arena& arena) const override {
@@ -62,9 +66,13 @@ class SqsSourceSpec final : public config::SourceSpec {
   }
 
   Result<std::unique_ptr<Source>> open(const Context& context) const override {
+    if (borrows_)
+      return borrow_messages({WEIR_TRY(address_.open(access_)), address_.shown(), hidden_for_},
+                             message_format());
     if (context.pipeline.empty())
       return url.node.error(
-          "reading {} would take its messages from their consumers; use a pipeline, or `weir tap`",
+          "reading {} would take its messages from their consumers; add `borrow: true`, which gives them "
+          "back, or use `weir tap`",
           url.shown);
     return open_at(address_, format_, context);
   }
@@ -105,6 +113,7 @@ class SqsSourceSpec final : public config::SourceSpec {
   }
 
   std::string read_;
+  bool borrows_ = false;
   Duration hidden_for_ = std::chrono::seconds(30);
   IngestOptions ingest_;
   config::Expression role_;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "config/node_value.hpp"
 #include "pipeline/replayer.hpp"
@@ -13,17 +14,28 @@ namespace {
 // Each pass has steps of its own, so that a duplicate check does not skip the second.
 class PipelineSide final : public Side {
  public:
-  PipelineSide(pipeline::Definition definition, pipeline::Workers& workers)
-      : definition_(std::move(definition)), workers_(workers) {}
+  PipelineSide(pipeline::Definition definition, const config::Expression& duration_ms, SideContext context)
+      : definition_(std::move(definition)), duration_ms_(duration_ms), context_(std::move(context)) {}
 
   Result<Handlings> replay(const Replay& replay, const std::stop_token& cancel) override {
-    return passes_.try_emplace(replay.pass, definition_, workers_)
-        .first->second.replay(replay.events, replay.last, cancel);
+    pipeline::Replayer& pass =
+        passes_
+            .try_emplace(replay.pass, definition_, context_.lane, context_.store, context_.services.workers)
+            .first->second;
+    Handlings handlings = WEIR_TRY(pass.replay(replay.events, replay.last, cancel));
+    if (!duration_ms_) return handlings;
+    for (auto&& [event, handling] : std::views::zip(replay.events, handlings)) {
+      const Result<Value> time = duration_ms_.single(event, config::fresh_scratch());
+      if (!time) return within(describe(*event.record) + ": duration_ms", time.error());
+      handling.seconds = time->is(Kind::number) ? std::optional(time->as_double() / 1000) : std::nullopt;
+    }
+    return handlings;
   }
 
  private:
   const pipeline::Definition definition_;
-  pipeline::Workers& workers_;
+  const config::Expression& duration_ms_;
+  const SideContext context_;
   std::map<size_t, pipeline::Replayer> passes_;
 };
 
@@ -35,7 +47,7 @@ std::string identity_of(const config::Node& step, const config::Url& url) {
       url.hosts.empty() ? std::filesystem::absolute(url.local_path()).lexically_normal().string() : url.text;
   if (from == nullptr || from->type != config::Node::Type::map) return identity;
   config::Node rest = *from;
-  for (const char* name : {"url", "batch_size", "in_flight", "timeout", "twin"}) rest = rest.without(name);
+  for (const char* name : {"url", "batch_size", "in_flight", "timeout"}) rest = rest.without(name);
   std::ranges::sort(rest.entries, {}, [](const config::Node::Entry& entry) { return entry.key.text; });
   Arena arena;
   return rest.entries.empty() ? identity : identity + to_json(config::to_value(rest, arena));
@@ -45,6 +57,9 @@ class PipelineSideSpec final : public SideSpec {
  public:
   void declare(config::Options& options) override {
     options.add("pipeline", file_, "A pipeline file, run in this process with no source and no sink.");
+    options.add("duration_ms", duration_ms_,
+                "For a pipeline: reads the time that this version took from the event, where it was "
+                "recorded, in place of measuring it.");
   }
 
   Status prepare(const config::Node& /*node*/, config::Scope& scope) override {
@@ -66,13 +81,14 @@ class PipelineSideSpec final : public SideSpec {
           context.lookups.share(lookup->from.spec, identity_of(written, lookup->from.spec->url));
       definition.steps[i].spec = std::move(shared);
     }
-    return std::make_unique<PipelineSide>(std::move(definition), context.services.workers);
+    return std::make_unique<PipelineSide>(std::move(definition), duration_ms_, context);
   }
 
   std::string_view fingerprint() const override { return document_.document->text; }
 
  private:
   std::filesystem::path file_;
+  config::Expression duration_ms_;
   config::Node document_;
   pipeline::Definition definition_;
 };

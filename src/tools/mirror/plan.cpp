@@ -44,9 +44,9 @@ Status prepare_source(Plan& plan, config::Scope& scope) {
     if (plan.until) events = pipeline::with_default_option(events, "until", text(*plan.until));
   }
   plan.source = WEIR_TRY(pipeline::parse_snapshot(events, scope));
-  if (plan.source->url.scheme == "sqs")
+  if (plan.source->url.scheme == "sqs" && !plan.source->bounded())
     return events.error(
-        "reading a queue would keep its messages from production; mirror a recording of them");
+        "reading a queue would take its messages from production; add `borrow: true`, which gives them back");
   if (!plan.source->bounded() && !plan.limit)
     return events.error("these events have no end, so give a `limit`");
   return {};

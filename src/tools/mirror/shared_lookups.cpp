@@ -16,16 +16,23 @@ struct SharedLookups::Memory {
 class SharedLookups::Remembering final : public Lookup {
  public:
   struct Spec final : config::LookupSpec {
-    Spec(std::shared_ptr<const config::LookupSpec> real, Memory& shared)
-        : config::LookupSpec(*real), store(std::move(real)), memory(shared) {}
+    Spec(std::shared_ptr<const config::LookupSpec> real, Memory& shared, Memory& of_twin)
+        : config::LookupSpec(*real), store(std::move(real)), memory(shared), twin_memory(of_twin) {}
 
     Result<std::unique_ptr<Lookup>> open(const Context& context) const override {
       auto connection = WEIR_TRY(store->open(context));
       return std::make_unique<Remembering>(std::move(connection), memory);
     }
 
+    Result<std::unique_ptr<Lookup>> open_twin(const Context& context) const override {
+      auto connection = WEIR_TRY(store->open_twin(context));
+      if (connection == nullptr) return nullptr;
+      return std::make_unique<Remembering>(std::move(connection), twin_memory);
+    }
+
     std::shared_ptr<const config::LookupSpec> store;
     Memory& memory;
+    Memory& twin_memory;
   };
 
   Remembering(std::unique_ptr<Lookup> store, Memory& memory) : store_(std::move(store)), memory_(memory) {}
@@ -61,9 +68,11 @@ SharedLookups::~SharedLookups() = default;
 
 std::shared_ptr<const config::LookupSpec> SharedLookups::share(
     std::shared_ptr<const config::LookupSpec> store, const std::string& identity) {
-  std::unique_ptr<Memory>& memory = memories_[identity];
-  if (memory == nullptr) memory = std::make_unique<Memory>();
-  return std::make_shared<Remembering::Spec>(std::move(store), *memory);
+  const auto memory_of = [&](const std::string& name) -> Memory& {
+    return *memories_.try_emplace(name, std::make_unique<Memory>()).first->second;
+  };
+  return std::make_shared<Remembering::Spec>(std::move(store), memory_of(identity),
+                                             memory_of("twin of " + identity));
 }
 
 void SharedLookups::trim() {

@@ -71,6 +71,13 @@ class SdkQueue final : public Queue {
     return true;
   }
 
+  Result<bool> redrives(const std::stop_token& stop) override {
+    auto question = WEIR_TRY(request<model::GetQueueAttributesRequest>(stop));
+    question.AddAttributeNames(model::QueueAttributeName::RedrivePolicy);
+    const auto answer = WEIR_TRY(checked(sdk_.GetQueueAttributes(question)));
+    return answer.GetAttributes().contains(model::QueueAttributeName::RedrivePolicy);
+  }
+
   Result<std::vector<ReceivedMessage>> receive(size_t most, Duration hidden_for,
                                                const std::stop_token& stop) override {
     auto call = WEIR_TRY(request<model::ReceiveMessageRequest>(stop));
