@@ -101,15 +101,50 @@ def test_broken_files_get_verdicts_and_stop_nothing(weir):
     }
 
 
-def test_a_huge_file_holds_up_no_other(weir):
-    # Each member is 100,000 rows. The run is ended long before it has read the five billion.
+def test_huge_files_hold_up_no_other(weir):
+    # Each member is 100,000 rows. The run is ended long before it has read any of these files.
     member = gzip.compress(b'{"n":1}\n' * 100_000)
-    drop(weir, "a.jsonl.gz", member * 50_000)
+    # The size of the last three does not give them away.
+    for number, members in enumerate([10_000, 10_000, 10_000, 5_000, 5_000, 5_000]):
+        drop(weir, f"a{number}.jsonl.gz", member * members)
     drop(weir, "b.jsonl", b'{"n":2}\n')
-    running = weir.start("run", ingest(weir, steps=[{"filter": ".n == 2"}]))
+    source = {"url": "inbox/", "files_at_once": 2}
+    running = weir.start("run", ingest(weir, source, steps=[{"filter": ".n == 2"}]))
     assert list(wait_until(lambda: reports(weir), "the small file's report", 120)) == ["b.jsonl"]
     assert running.stop() == 1
     assert list(reports(weir)) == ["b.jsonl"]
+
+
+def test_parts_follow_from_the_range_of_their_rows(weir):
+    def lines(day, count):
+        return gzip.compress(b'{"day":%d}\n' % day * 100_000) * (count // 100_000)
+
+    drop(
+        weir,
+        "a.jsonl.gz",
+        lines(1, 1_100_000) + lines(2, 1_000_000) + gzip.compress(b"{no\n") + lines(2, 100_000)[:12],
+    )
+    sink = {"url": "lake/events/", "format": "parquet", "path": '"d\\(.day)/"'}
+    weir.run("run", ingest(weir, steps=[], to=sink), expect=3)
+    file = reports(weir)["a.jsonl.gz"]["id"]
+
+    def parts():
+        found = {name: weir.folder / name for name in lake.lake_files(weir) if "bronze" not in name}
+        rows = {name: pq.read_table(path, columns=["_row"])["_row"] for name, path in found.items()}
+        return {name: (row[0].as_py(), row[-1].as_py(), len(row)) for name, row in rows.items()}
+
+    wanted = {
+        f"lake/events/d1/part-{file}.parquet": (1, 1_000_000, 1_000_000),
+        f"lake/events/d1/part-{file}-1000001.parquet": (1_000_001, 1_100_000, 100_000),
+        f"lake/events/d2/part-{file}-1000001.parquet": (1_100_001, 2_000_000, 900_000),
+        f"lake/events/d2/part-{file}-2000001.parquet": (2_000_001, 2_100_000, 100_000),
+        f"lake/silver/valid=false/part-{file}-2000001.parquet": (2_100_001, 2_100_001, 1),
+        f"lake/silver/valid=false/part-{file}-0.parquet": (0, 0, 1),
+    }
+    assert parts() == wanted
+    drop(weir, f"part-{file}.parquet", b"all the rows of the second day", folder="lake/events/d2")
+    weir.run("run", "pipeline.yaml", expect=3)
+    assert parts() == wanted
 
 
 def test_a_partition_holds_no_value_of_another(weir):

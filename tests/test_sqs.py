@@ -111,17 +111,20 @@ def test_a_missing_queue_is_named_and_a_bystander_takes_nothing(weir, aws):
     assert "would take its messages" in refusal
 
 
-@pytest.mark.parametrize("way", ["direct", "sns"])
+@pytest.mark.parametrize("way", ["direct", "sns", "raw sns"])
 def test_files_arrive_by_notification_and_outputs_in_their_bucket_are_skipped(weir, aws, way):
     bucket, queue = aws.bucket(), aws.queue()
     rule = {"Events": ["s3:ObjectCreated:*"]}
     configuration = {"QueueConfigurations": [rule | {"QueueArn": queue.arn}]}
-    if way == "sns":
+    if way != "direct":
         topic = aws.sns.create_topic(Name=queue.name)["TopicArn"]
-        aws.sns.subscribe(TopicArn=topic, Protocol="sqs", Endpoint=queue.arn)
+        raw = {"RawMessageDelivery": "true"} if way == "raw sns" else {}
+        aws.sns.subscribe(TopicArn=topic, Protocol="sqs", Endpoint=queue.arn, Attributes=raw)
         configuration = {"TopicConfigurations": [rule | {"TopicArn": topic}]}
     aws.s3.put_bucket_notification_configuration(Bucket=bucket, NotificationConfiguration=configuration)
     aws.s3.put_object(Bucket=bucket, Key="in/a.parquet", Body=as_parquet(events("a", 100)))
+    if way == "raw sns":  # the emulator's S3 cannot publish to such a subscription
+        aws.sns.publish(TopicArn=topic, Message=json.dumps(notification(bucket, "in/a.parquet")))
     source = queue.endpoint(archive=f"s3://{bucket}/bronze/", reports=f"s3://{bucket}/status/")
     sink = {"url": f"s3://{bucket}/events/", "endpoint": aws.url, "format": "parquet"}
     weir.start("run", weir.pipeline(source, sink, [lake.VALIDATE]))
@@ -178,6 +181,29 @@ def test_messages_stay_hidden_while_they_wait_and_go_back_on_a_stop(weir, aws):
     assert (queue.counts(), lake.lake_files(weir)) == ((2, 0), [])
 
 
+def test_stalled_downloads_hold_up_no_other_file(weir, aws):
+    bucket, queue, stalled, release = aws.bucket(), aws.queue(), set(), threading.Event()
+
+    def stall(request, _):
+        if request.command == "GET" and "/slow" in request.path:
+            stalled.add(request.path)
+            release.wait(120)
+
+    def send(name):
+        aws.s3.put_object(Bucket=bucket, Key=name, Body=as_lines(events(name, 10)))
+        queue.send(notification(bucket, name))
+
+    with in_front_of(aws, stall) as url:
+        send("slow1.jsonl")
+        send("slow2.jsonl")
+        weir.start("run", ingest(weir, queue.endpoint(endpoint=url, files_at_once=1)))
+        wait_until(lambda: len(stalled) == 2, "both downloads to stall", 60)
+        send("quick.jsonl")
+        assert list(wait_until(lambda: reports(weir), "a report", 60)) == [f"s3://{bucket}/quick.jsonl"]
+        release.set()
+        wait_until(lambda: len(reports(weir)) == 3, "the other reports", 60)
+
+
 def test_each_customer_has_its_role_and_its_bucket_for_reports(weir, aws):
     queue, (locked, closed, good), seen = aws.queue(), [aws.bucket() for _ in range(3)], []
 
@@ -213,6 +239,35 @@ def test_each_customer_has_its_role_and_its_bucket_for_reports(weir, aws):
         ("GET", True),
         ("PUT", True),
     }
+
+
+def test_a_flag_passes_notifications_on_unread_to_the_old_pipeline_the_new_one_or_both(weir, aws):
+    arrivals, old, new = (aws.queue() for _ in range(3))
+    weir.run("flag", "set", "v2", "--variants", "old,new,both", "--variant", "new", "--key", "moved")
+    weir.run("flag", "set", "v2", "--variant", "both", "--key", "tried")
+    customer = '(.Message // empty | fromjson) // . | .Records[0].s3.bucket.name // ""'
+    flag = {"name": "v2", "key": customer, "default": "old", "compare": {"run": "trial"}}
+    sinks = [old.endpoint(when='$variant != "new"'), new.endpoint(when='$variant == "new"')]
+    router = weir.pipeline(arrivals.endpoint(), sinks, [{"flag": flag}], test_lane=True)
+    running = weir.start("run", router).wait_until_ready()
+    weir.run("lane", "open", "trial")
+
+    # None of these buckets exists, so nothing can have read the files.
+    sent = {name: notification(name, "a b.jsonl") for name in ("stays", "moved", "tried")}
+    sent["wrapped"] = {"Type": "Notification", "Message": json.dumps(sent["moved"])}
+    sent["test"] = {"Event": "s3:TestEvent"}
+    for message in sent.values():
+        arrivals.send(message)
+    compared = Queue(aws, f"{new.name}_test")
+    wait_until(lambda: arrivals.is_empty() and not compared.is_empty(), "all to be passed on", 60)
+    assert running.stop() == 0
+    for queue, names in [
+        (old, ["stays", "tried", "test"]),
+        (new, ["moved", "wrapped"]),
+        (compared, ["tried"]),
+    ]:
+        bodies = [json.loads(message["Body"]) for message in queue.take_all()]
+        assert sorted(bodies, key=str) == sorted((sent[name] for name in names), key=str)
 
 
 def test_a_test_run_uses_twin_queues(weir, aws):

@@ -1,31 +1,22 @@
 """Files into bronze, silver and events, with each file's counts, beside DuckDB and Spark."""
 
+import dataclasses
 import functools
 import os
 import shutil
-import subprocess
+import json
+import tempfile
 from pathlib import Path
 
-from bench import datasets
+from bench import event_files
+from bench.event_files import duckdb, inbox
 from bench.harness import Bench, Contender, benchmark
 from bench.jvm import warm_jvm
+from bench.measure import Sample, run_command
 from tests.support.program import PROGRAM
 
 ROWS = 10_000_000
-MAX_PEAK_MB = 600
-
-# Rows `first` to `last`, of which 2% have no key, 2% a timestamp in seconds, and 1% a malformed environment.
-EVENTS = """
-    SELECT md5(i::VARCHAR)::UUID::VARCHAR id,
-           CASE WHEN hash(i, 1) % 100 = 0 THEN 'unknown' ELSE 'env-' || hash(i, 2) % 12 END environmentId,
-           ['page_view', 'click', 'purchase', 'signup', 'error'][(hash(i, 3) % 5)::INT + 1] eventType,
-           CASE WHEN hash(i, 4) % 50 > 0 THEN 'metric-' || hash(i, 5) % 200 END AS key,
-           (1767225600000 + i * 7 + (hash(i, 6) % 5000)::BIGINT) // if(hash(i, 7) % 50 = 0, 1000, 1)
-               AS timestamp,
-           CASE WHEN hash(i, 8) % 4 > 0 THEN (hash(i, 9) % 100000) / 100 END AS value,
-           map(['browser', 'country'], ['browser-' || hash(i, 10) % 6, 'country-' || hash(i, 11) % 40])
-               AS properties
-    FROM range({first}, {last}) numbers(i)"""
+LIMITS = {"max_peak_mb": 450, "max_p99_seconds": 2}
 
 COLUMNS = {"id": "string", "environmentId": "string", "eventType": "string", "key": "string"}
 VALIDATE = {
@@ -40,20 +31,6 @@ VERDICT = """concat_ws(',',
          THEN 'REQUIRED_FIELDS_NULL' END,
     CASE WHEN NOT coalesce(environmentId LIKE 'env-%', false) THEN 'INVALID_ENVIRONMENT_ID' END,
     CASE WHEN NOT coalesce(timestamp > 1000000000000, false) THEN 'INVALID_TIMESTAMP' END)"""
-
-
-def duckdb(sql: str) -> str:
-    return subprocess.run(["duckdb", "-csv"], input=sql, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def inbox(rows: int, files: int) -> Path:
-    def write(folder: Path) -> None:
-        folder.mkdir()
-        each = rows // files
-        queries = (EVENTS.format(first=i * each, last=(i + 1) * each) for i in range(files))
-        duckdb("\n".join(f"COPY ({query}) TO '{folder}/{i}.parquet';" for i, query in enumerate(queries)))
-
-    return datasets.cached(f"ingest-{rows}-in-{files}", write)
 
 
 def landed(lake: Path) -> str:
@@ -75,7 +52,17 @@ def writing(lake: Path) -> dict[str, object]:
     return {"before": empty, "output": functools.partial(landed, lake)}
 
 
-def weir(bench: Bench, source: Path) -> Contender:
+def slowest_report(lake: Path) -> float:
+    """The longest time from writing a file's last row to its report's appearing. It stands as the p99."""
+    written: dict[str, float] = {}
+    for part in lake.rglob("part-*.parquet"):
+        file = part.stem.split("-")[1]
+        written[file] = max(written.get(file, 0), part.stat().st_mtime)
+    reports = (lake / "status").iterdir()
+    return max(report.stat().st_ctime - written[json.loads(report.read_text())["id"]] for report in reports)
+
+
+def weir(bench: Bench, source: Path, **contender: object) -> Contender:
     lake = bench.path("lake")
     valid, invalid, events = (
         {"url": f"{lake}/{name}/", "format": "parquet"}
@@ -88,7 +75,13 @@ def weir(bench: Bench, source: Path) -> Contender:
         dead_letters=invalid,
     )
     rejects_rows = ["sh", "-c", '"$0" run "$1"; test $? = 3', PROGRAM, pipeline]
-    return bench.command("weir run", rejects_rows, **writing(lake))
+
+    def run() -> Sample:
+        sample = run_command(rejects_rows, env=bench.env)
+        sample.p99_seconds = slowest_report(lake)
+        return sample
+
+    return Contender("weir run", run, **(writing(lake) | contender))
 
 
 def in_duckdb(bench: Bench, source: Path, target: float | None) -> Contender:
@@ -112,7 +105,7 @@ def ingest(bench: Bench) -> None:
     """Ten million rows in 20 Parquet files, beside DuckDB."""
     rows = bench.scaled(ROWS)
     source = inbox(rows, 20)
-    bench.compare("ingest", rows, [weir(bench, source)], [in_duckdb(bench, source, 2)], MAX_PEAK_MB)
+    bench.compare("ingest", rows, [weir(bench, source)], [in_duckdb(bench, source, 2)], **LIMITS)
 
 
 @benchmark("ingest-spark")
@@ -128,7 +121,7 @@ def ingest_spark(bench: Bench) -> None:
         bench, "SparkIngest", jars, [source, lake, os.process_cpu_count(), VERDICT], options
     ) as run:
         spark = Contender("Spark", lambda: run(""), target=5, **writing(lake))
-        bench.compare("ingest, beside Spark", rows, [weir(bench, source)], [spark], MAX_PEAK_MB)
+        bench.compare("ingest, beside Spark", rows, [weir(bench, source)], [spark], **LIMITS)
 
 
 @benchmark("ingest-small")
@@ -141,12 +134,22 @@ def ingest_small(bench: Bench) -> None:
         files * 100,
         [weir(bench, source)],
         [in_duckdb(bench, source, None)],
-        MAX_PEAK_MB,
+        **LIMITS,
     )
 
 
 @benchmark("ingest-huge")
 def ingest_huge(bench: Bench) -> None:
-    """One file of 5 GB, for its memory. It needs 16 GB of room for the outputs."""
+    """One file of 5 GB, for its memory. The outputs need 16 GB of room. Neither they nor it are kept."""
     rows = bench.scaled(11 * ROWS)
-    bench.compare("ingest, one file", rows, [weir(bench, inbox(rows, 1))], max_peak_mb=MAX_PEAK_MB)
+    with tempfile.TemporaryDirectory(dir=os.environ["WEIR_CACHE"]) as folder:
+        source = event_files.write(Path(folder) / "inbox", rows, 1)
+
+        def check() -> None:
+            lake = bench.path("lake")
+            report = json.loads((lake / "status/0.parquet.report.json").read_text())
+            found = duckdb(f"SELECT count(*) FROM '{lake}/events/*.parquet'").split()[-1]
+            assert (report["rows"], report["valid"]) == (rows, int(found)), report
+
+        ours = weir(bench, source, warm_up_runs=0, output=check)
+        dataclasses.replace(bench, runs=1).compare("ingest, one file", rows, [ours], **LIMITS)

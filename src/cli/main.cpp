@@ -140,6 +140,8 @@ int main(int count, char** words) {
   // With this pool a Parquet run takes a quarter less memory. It is set here because no thread has started
   // yet.
   setenv("ARROW_DEFAULT_MEMORY_POOL", "jemalloc", 0);
+  // Columns that one thread frees are used again by any other, before they go back to the kernel.
+  setenv("JE_ARROW_MALLOC_CONF", "narenas:1,dirty_decay_ms:10000,muzzy_decay_ms:0", 0);
   try {
     return static_cast<int>(weir::cli::run({words, static_cast<size_t>(count)}));
   } catch (const std::exception& error) {

@@ -89,6 +89,12 @@ class LocalStore final : public ObjectStore {
     return appending_output(name, format_.type_of(name));
   }
 
+  Status remove(const std::string& name, const std::stop_token&) override {
+    if (::unlink(name.c_str()) != 0 && errno != ENOENT)
+      return fatal("cannot remove {}: {}", name, errno_text());
+    return {};
+  }
+
   Status remove_folder(const std::string& folder, const std::stop_token&) override {
     std::error_code error;
     fs::remove_all(fs::path(folder).parent_path(), error);

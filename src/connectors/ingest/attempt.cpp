@@ -145,14 +145,17 @@ Status Attempt::push_rows(std::unique_ptr<formats::ByteStream> bytes, Inlet& inl
   return {};
 }
 
-Batch Attempt::counted(Batch batch, const Ack& ack) const {
+Batch Attempt::counted(Batch batch, const Ack& ack) {
   const auto rows = std::make_shared<FileReport::Rows>();
   batch.decode = [rows, decode = std::move(batch.decode)](Batch& own) {
     if (decode) decode(own);
     count_rows(own, *rows);
   };
-  batch.ack = Ack([rows, report = report_, whole = ack.share()](const Outcome& outcome) mutable {
+  batch.ack = Ack([rows, report = report_, landing = landing_, settled = settled_, own = settled_.track(rows),
+                   whole = ack.share()](const Outcome& outcome) mutable {
     report->add(*rows, outcome.rejections);
+    pass_on({.settled = outcome.settled}, own);
+    if (const auto prefix = settled.position()) landing->settled_before((*prefix)->last);
     pass_on({.settled = outcome.settled}, whole);
   });
   return batch;

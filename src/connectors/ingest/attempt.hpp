@@ -4,6 +4,7 @@
 #include "connectors/ingest/ingest_options.hpp"
 #include "connectors/objects/landing.hpp"
 #include "record/error_log.hpp"
+#include "record/position_tracker.hpp"
 
 namespace weir::connectors {
 
@@ -40,7 +41,7 @@ class Attempt {
   Result<std::unique_ptr<formats::ByteStream>> fetch(const std::stop_token& stop);
   Status push_rows(std::unique_ptr<formats::ByteStream> bytes, Inlet& inlet, const Ack& ack,
                    const std::stop_token& stop);
-  Batch counted(Batch batch, const Ack& ack) const;
+  Batch counted(Batch batch, const Ack& ack);
   Result<std::unique_ptr<ObjectOutput>> create(const std::optional<Place>& place, const std::string& name);
   Status write_report();
   Status remember(std::string_view unsent_report);
@@ -56,6 +57,7 @@ class Attempt {
   std::string id_;
   std::shared_ptr<FileReport> report_;
   std::shared_ptr<Landing> landing_;
+  PositionTracker<std::shared_ptr<const FileReport::Rows>> settled_;
   std::string report_text_;  // empty while there is nothing to send
 };
 

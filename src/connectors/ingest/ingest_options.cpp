@@ -12,12 +12,15 @@ void IngestOptions::declare(config::Options& options) {
       "reports", reports,
       "A folder or S3 prefix for a JSON report on each file. As a map it has `url`, the options of S3, "
       "and the expressions `path` and `bucket`, which choose by the file's `.bucket` and `.key`.");
-  options.add("files_at_once", files_at_once, "How many files are read at once when they are ingested.")
+  options
+      .add("files_at_once", files_at_once,
+           "How many files of about one size are read at once when they are ingested. A much smaller file "
+           "does not wait for them.")
       .at_least(1);
 }
 
 Status IngestOptions::prepare(const config::SourceSpec& source, const BucketOptions* access) {
-  constexpr size_t most_files_at_once = 128;  // each has three threads
+  constexpr size_t most_files_at_once = 128;  // each has several threads
   if (files_at_once > most_files_at_once)
     return source.url.node.error("files_at_once can be at most {}", most_files_at_once);
   if (reports) WEIR_TRY(reports->prepare(access));

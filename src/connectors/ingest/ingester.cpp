@@ -51,11 +51,12 @@ void Ingester::start(Inlet& inlet, const std::stop_token& stop) {
     outputs_.push_back(fmt::format("{}{}/", folder.substr(0, folder.size() - 1), twin_suffix));
   }
   on_stop_.emplace(stop, [this] { stop_reading_.request_stop(); });
-  for (size_t i = 0; i < setting_.options.files_at_once; ++i) {
-    readers_.emplace_back([this, &inlet] { read_files(inlet); });
-    // Twice as many, because they mostly wait for a disk or a bucket.
-    for (int twice = 0; twice < 2; ++twice) finishers_.emplace_back([this] { finish_files(); });
-  }
+  inlet_ = &inlet;
+  // Twice as many as are read, because they mostly wait for a disk or a bucket.
+  while (finishers_.size() < 2 * setting_.options.files_at_once)
+    finishers_.emplace_back([this] { finish_files(); });
+  const std::scoped_lock lock(mutex_);
+  add_reader();
 }
 
 bool Ingester::is_output(std::string_view address) const {
@@ -67,27 +68,41 @@ bool Ingester::is_output(std::string_view address) const {
 void Ingester::submit(IncomingFile file) {
   const std::scoped_lock lock(mutex_);
   const auto [entry, is_first] = busy_.try_emplace(file.origin());
-  (is_first ? waiting_ : entry->second).push_back(std::move(file));
+  is_first ? turns_.add(std::move(file)) : entry->second.push_back(std::move(file));
   readable_.notify_one();
 }
 
 bool Ingester::wait_for_fewer_than(size_t count) {
   std::unique_lock lock(mutex_);
-  progress_.wait(lock, stop_reading_.get_token(), [&] { return waiting_.size() + reading_ < count; });
+  progress_.wait(lock, stop_reading_.get_token(), [&] { return turns_.waiting() + reading_ < count; });
   return !stop_reading_.stop_requested();
+}
+
+bool Ingester::wait_for_demand() {
+  constexpr size_t most_waiting = 1000;
+  const std::stop_token stop = stop_reading_.get_token();
+  const auto has_few = [&] { return turns_.waiting() + reading_ < setting_.options.files_at_once; };
+  std::unique_lock lock(mutex_);
+  while (!progress_.wait_for(lock, stop, std::chrono::milliseconds(500), has_few) && !stop.stop_requested()) {
+    if (turns_.waiting() < most_waiting && turns_.has_room_for(0, setting_.context.clock.now())) break;
+  }
+  return !stop.stop_requested();
 }
 
 void Ingester::stop_reading() {
   stop_reading_.request_stop();
-  readers_.clear();
-  std::deque<IncomingFile> dropped;
-  {
-    const std::scoped_lock lock(mutex_);
-    for (auto& [origin, repeats] : busy_)
-      dropped.append_range(std::exchange(repeats, {}) | std::views::as_rvalue);
-    for (const IncomingFile& file : waiting_) busy_.erase(file.origin());
-    dropped.append_range(std::exchange(waiting_, {}) | std::views::as_rvalue);
-  }
+  std::unique_lock lock(mutex_);
+  std::vector<std::jthread> readers = std::exchange(readers_, {});
+  lock.unlock();
+  readers.clear();
+
+  lock.lock();
+  std::vector<IncomingFile> dropped = turns_.take_all();
+  const size_t unstarted = dropped.size();
+  for (auto& [origin, repeats] : busy_)
+    dropped.append_range(std::exchange(repeats, {}) | std::views::as_rvalue);
+  for (const IncomingFile& file : std::span(dropped).first(unstarted)) busy_.erase(file.origin());
+  lock.unlock();
   for (IncomingFile& file : dropped) file.done(stopped());
 }
 
@@ -99,29 +114,43 @@ void Ingester::close(const std::stop_token& deadline) {
   finishers_.clear();
 }
 
-void Ingester::read_files(Inlet& inlet) {
-  pthread_setname_np(pthread_self(), "weir-ingest");
+// One reader is always spare, and watches for a turn that comes with time.
+void Ingester::add_reader() {
+  if (readers_.size() == reading_ && reading_ < turns_.most_busy() && !stop_reading_.stop_requested())
+    readers_.emplace_back([this] { read_files(); });
+}
+
+// Nothing once reading has been stopped.
+std::optional<IncomingFile> Ingester::next_file(std::unique_lock<std::mutex>& lock) {
   const std::stop_token stop = stop_reading_.get_token();
-  std::unique_lock lock(mutex_);
-  // A file that is settled and not yet published still holds memory.
-  const auto ready = [&] {
-    return !waiting_.empty() && settled_.empty() &&
-           reading_ + finishing_large_ < setting_.options.files_at_once;
+  std::optional<IncomingFile> file;
+  const auto has_turn = [&] {
+    if (settled_.empty() && !stop.stop_requested()) file = turns_.take(setting_.context.clock.now());
+    return file.has_value();
   };
-  while (readable_.wait(lock, stop, ready) && !stop.stop_requested()) {
-    IncomingFile file = std::move(waiting_.front());
-    waiting_.pop_front();
+  while (!file && !stop.stop_requested())
+    readable_.wait_for(lock, stop, std::chrono::milliseconds(250), has_turn);
+  return file;
+}
+
+void Ingester::read_files() {
+  pthread_setname_np(pthread_self(), "weir-ingest");
+  std::unique_lock lock(mutex_);
+  while (std::optional<IncomingFile> file = next_file(lock)) {
+    const auto turn = turns_.begin(file->object.size, setting_.context.clock.now());
     ++reading_;
-    if (ready()) readable_.notify_one();
+    add_reader();
+    if (turns_.waiting() > 0) readable_.notify_one();
     lock.unlock();
-    read(std::move(file), inlet);
+    read(std::move(*file));
     lock.lock();
+    turns_.end(turn);
     --reading_;
     progress_.notify_all();
   }
 }
 
-void Ingester::read(IncomingFile file, Inlet& inlet) {
+void Ingester::read(IncomingFile file) {
   const auto attempt = std::make_shared<Settled>(std::make_unique<Attempt>(setting_, std::move(file)));
   Ack ack = lifeline_.ack([this, attempt](const Outcome& outcome) {
     if (attempt->status && !outcome.settled) attempt->status = stopped();
@@ -129,7 +158,7 @@ void Ingester::read(IncomingFile file, Inlet& inlet) {
     settled_.push_back(std::move(*attempt));
     finishable_.notify_one();
   });
-  attempt->status = guarded([&] { return attempt->attempt->read(inlet, ack, stop_reading_.get_token()); });
+  attempt->status = guarded([&] { return attempt->attempt->read(*inlet_, ack, stop_reading_.get_token()); });
   ack.settle();
 }
 
@@ -140,14 +169,18 @@ void Ingester::finish_files() {
   while (finishable_.wait(lock, stop, [&] { return !settled_.empty(); })) {
     Settled next = std::move(settled_.front());
     settled_.pop_front();
-    const size_t large = next.attempt->file.object.size >= large_file_bytes ? 1 : 0;
-    finishing_large_ += large;
+    // A large file that is settled and not yet published still holds memory.
+    const uint64_t bytes = next.attempt->file.object.size;
+    const auto turn = bytes < large_file_bytes
+                          ? std::nullopt
+                          : std::optional(turns_.begin(bytes, setting_.context.clock.now()));
     if (settled_.empty()) readable_.notify_one();
     lock.unlock();
     finish(std::move(next));
     lock.lock();
-    finishing_large_ -= large;
-    if (large > 0) readable_.notify_one();
+    if (!turn) continue;
+    turns_.end(*turn);
+    readable_.notify_one();
   }
 }
 
@@ -168,7 +201,7 @@ void Ingester::finish(Settled settled) {
   if (entry->second.empty()) {
     busy_.erase(entry);
   } else {
-    waiting_.push_back(std::move(entry->second.front()));
+    turns_.add(std::move(entry->second.front()));
     entry->second.pop_front();
     readable_.notify_one();
   }

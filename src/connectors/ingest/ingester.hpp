@@ -6,6 +6,7 @@
 
 #include "connectors/ingest/attempt.hpp"
 #include "connectors/ingest/lifeline.hpp"
+#include "connectors/ingest/turns.hpp"
 
 namespace weir::connectors {
 
@@ -22,6 +23,9 @@ class Ingester {
 
   /// Waits until fewer than `count` files are waiting for a reader, or being read. False if stopped.
   bool wait_for_fewer_than(size_t count);
+  /// Waits until more files are worth fetching: at once if few are waiting, and after a pause, which lets
+  /// other instances take them first, if only a small one could start. False if stopped.
+  bool wait_for_demand();
   /// Breaks off the files that are being read, and fails those that are waiting.
   void stop_reading();
   /// After that: finishes the files that were read whole.
@@ -36,12 +40,15 @@ class Ingester {
     Status status;
   };
 
-  void read_files(Inlet& inlet);
-  void read(IncomingFile file, Inlet& inlet);
+  void add_reader();
+  std::optional<IncomingFile> next_file(std::unique_lock<std::mutex>& lock);
+  void read_files();
+  void read(IncomingFile file);
   void finish_files();
   void finish(Settled settled);
 
   IngestSetting setting_;
+  Inlet* inlet_ = nullptr;
   std::vector<std::string> outputs_;
   std::stop_source stop_reading_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
@@ -50,11 +57,10 @@ class Ingester {
   std::condition_variable_any readable_;
   std::condition_variable_any finishable_;
   std::condition_variable_any progress_;
-  std::deque<IncomingFile> waiting_;
+  Turns turns_{setting_.options.files_at_once};
   std::map<std::string, std::deque<IncomingFile>> busy_;  // by origin, with the repeats that wait their turn
   std::deque<Settled> settled_;
   size_t reading_ = 0;
-  size_t finishing_large_ = 0;
 
   std::vector<std::jthread> readers_;
   std::vector<std::jthread> finishers_;

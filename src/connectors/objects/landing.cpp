@@ -1,6 +1,7 @@
 #include "connectors/objects/landing.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace weir::connectors {
 namespace {
@@ -31,40 +32,71 @@ Result<std::unique_ptr<formats::ByteStream>> Landing::Copies::start_over() {
   return written;
 }
 
-Status Landing::open(Part& part, const Destination& destination, std::string_view target) const {
-  // A target that names a file lends its name in place of "part".
+// A target that names a file lends its name in place of "part".
+std::string Landing::name_of(const Destination& destination, int64_t range, std::string_view target) const {
   std::string_view stem = target;
   if (stem.ends_with(destination.extension)) stem.remove_suffix(destination.extension.size());
-  const std::string name = fmt::format(
-      "{}{}-{}{}", stem, target.empty() || target.ends_with('/') ? "part" : "", id_, destination.extension);
+  return fmt::format("{}{}-{}{}{}", stem, target.empty() || target.ends_with('/') ? "part" : "", id_,
+                     range == 1 ? "" : fmt::format("-{}", range), destination.extension);
+}
+
+Status Landing::open(Part& part, const Destination& destination, const std::string& name) const {
   for (const auto& [store, folder] : destination.folders)
     part.copies.outputs.push_back(WEIR_TRY(store->create(folder + name, Publishing::at_end, cancel_)));
   part.writer = WEIR_TRY(destination.encoder->begin(part.copies, nullptr));
   return {};
 }
 
-Status Landing::write(const Destination& destination, std::span<Message* const> messages) {
+Status Landing::finish_before(int64_t range, Parts& parts) {
+  while (!parts.open.empty() && parts.open.begin()->first.first < range) {
+    Part& part = parts.open.begin()->second;
+    parts.held_bytes -= part.writer->held_bytes();
+    WEIR_TRY(part.writer->finish());
+    parts.finished.append_range(part.copies.outputs | std::views::as_rvalue);
+    parts.open.erase(parts.open.begin());
+  }
+  return {};
+}
+
+Status Landing::write(const Destination& destination, int64_t range, std::span<Message* const> messages) {
   std::unique_lock lock(mutex_);
   Parts& parts = parts_[&destination];
   lock.unlock();
 
-  const auto [entry, is_new] = parts.by_target.try_emplace(std::string(messages[0]->target));
-  if (is_new) WEIR_TRY(open(entry->second, destination, entry->first));
+  const std::string target(messages[0]->target);
+  const auto [entry, is_new] = parts.open.try_emplace({range, target});
+  if (is_new) {
+    WEIR_TRY(open(entry->second, destination, name_of(destination, range, target)));
+    parts.has_first_range[target] |= range == 1;
+  }
   formats::FileWriter& writer = *entry->second.writer;
   parts.held_bytes -= writer.held_bytes();
   WEIR_TRY(writer.write(messages));
   parts.held_bytes += writer.held_bytes();
+  WEIR_TRY(finish_before(std::min<int64_t>(open_from_, range), parts));
   if (parts.held_bytes < most_held_bytes) return {};
-  for (auto& [target, part] : parts.by_target) WEIR_TRY(part.writer->flush());
+  for (Part& part : parts.open | std::views::values) WEIR_TRY(part.writer->flush());
   parts.held_bytes = 0;
   return {};
 }
 
+// In a lake that was written without ranges, the first range's name holds all the rows. A role that may only
+// write cannot look, which is no reason to stop.
+Status Landing::remove_first_range(const Destination& destination, std::string_view target) const {
+  for (const auto& [store, folder] : destination.folders) {
+    const std::string name = folder + name_of(destination, 1, target);
+    if (store->find(name, cancel_).value_or(std::nullopt)) WEIR_TRY(store->remove(name, cancel_));
+  }
+  return {};
+}
+
 Status Landing::publish(FunctionRef<Status(FunctionRef<Status()>)> persist) {
-  for (auto& [destination, parts] : parts_) {
-    for (auto& [target, part] : parts.by_target) {
-      WEIR_TRY(part.writer->finish());
-      for (const auto& output : part.copies.outputs) WEIR_TRY(persist([&] { return output->publish(); }));
+  // Encoding comes first, so that the objects and then the report follow each other closely.
+  for (Parts& parts : parts_ | std::views::values) WEIR_TRY(finish_before(INT64_MAX, parts));
+  for (const auto& [destination, parts] : parts_) {
+    for (const auto& output : parts.finished) WEIR_TRY(persist([&] { return output->publish(); }));
+    for (const auto& [target, has_first] : parts.has_first_range) {
+      if (!has_first) WEIR_TRY(persist([&] { return remove_first_range(*destination, target); }));
     }
   }
   parts_.clear();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -7,9 +8,10 @@
 #include "connectors/objects/object_store.hpp"
 #include "formats/file_encoder.hpp"
 
-// While a source ingests files, each sink that is a folder writes one object for each file, named after the
-// file's key and version. The sink only gathers it, and the source publishes it once all the file's rows are
-// acknowledged. So a second attempt replaces what the first left, and never adds to it.
+// While a source ingests files, each sink that is a folder writes one object for each range of a file's rows,
+// named after the file's key and version and that range. The sink only gathers them, and the source publishes
+// them once all the file's rows are acknowledged. So a second attempt replaces what the first left, and never
+// adds to it.
 
 namespace weir::connectors {
 
@@ -31,13 +33,24 @@ class Landing {
  public:
   Landing(std::string id, std::stop_token cancel) : id_(std::move(id)), cancel_(std::move(cancel)) {}
 
-  /// The messages have one target. Each destination is written by one thread.
-  Status write(const Destination& destination, std::span<Message* const> messages);
+  /// The first position of the range that holds this one. Position 0, which stands for the rest of a broken
+  /// file, is a range of its own.
+  static int64_t range_of(int64_t position) {
+    return position < 1 ? 0 : position - ((position - 1) % range_rows);
+  }
+
+  /// The messages have one target and one range. Each destination is written by one thread.
+  Status write(const Destination& destination, int64_t range, std::span<Message* const> messages);
+
+  /// No row before this position is still to come, so earlier ranges need no more memory.
+  void settled_before(int64_t position) { open_from_ = range_of(position); }
 
   /// After the last `write`. `persist` repeats a call that is `unavailable`.
   Status publish(FunctionRef<Status(FunctionRef<Status()>)> persist);
 
  private:
+  static constexpr int64_t range_rows = 1'000'000;
+
   // The same bytes in several objects.
   struct Copies final : formats::ByteSink {
     Status write(std::span<const std::string_view> pieces) override;
@@ -51,14 +64,20 @@ class Landing {
     std::unique_ptr<formats::FileWriter> writer;
   };
   struct Parts {
-    std::map<std::string, Part, std::less<>> by_target;
+    std::map<std::pair<int64_t, std::string>, Part> open;  // by range and target
+    std::vector<std::unique_ptr<ObjectOutput>> finished;
+    std::map<std::string, bool> has_first_range;  // by target
     size_t held_bytes = 0;
   };
 
-  Status open(Part& part, const Destination& destination, std::string_view target) const;
+  std::string name_of(const Destination& destination, int64_t range, std::string_view target) const;
+  Status open(Part& part, const Destination& destination, const std::string& name) const;
+  static Status finish_before(int64_t range, Parts& parts);
+  Status remove_first_range(const Destination& destination, std::string_view target) const;
 
   const std::string id_;
   const std::stop_token cancel_;
+  std::atomic<int64_t> open_from_ = 0;
   std::mutex mutex_;
   std::map<const Destination*, Parts> parts_;
 };

@@ -9,16 +9,18 @@
 namespace weir::connectors {
 namespace {
 
-// What was made of a run of rows with one origin. A message of this sink points to one.
+// What was made of a run of rows with one origin and range. A message of this sink points to one.
 struct Piece {
   std::shared_ptr<Landing> landing;
+  int64_t range = 0;
   Parcel parcel;
 };
 
-bool same_origin(const Row& left, const Row& right) {
-  return left.record->origin == right.record->origin ||
-         left.record->origin->name == right.record->origin->name;
-}
+constexpr auto same_part = [](const Row& left, const Row& right) {
+  return Landing::range_of(left.record->position) == Landing::range_of(right.record->position) &&
+         (left.record->origin == right.record->origin ||
+          left.record->origin->name == right.record->origin->name);
+};
 
 class LandingSink final : public Sink {
  public:
@@ -31,9 +33,10 @@ class LandingSink final : public Sink {
 
   void encode(std::span<const Row> rows, Batch& batch, Parcel& parcel) const override {
     const auto pieces = std::make_shared<std::deque<Piece>>();
-    for (const auto some : std::views::chunk_by(rows, same_origin)) {
+    for (const auto some : std::views::chunk_by(rows, same_part)) {
       Piece& piece = pieces->emplace_back();
       piece.landing = landings_->of(some.front().record->origin->name);
+      piece.range = Landing::range_of(some.front().record->position);
       uint32_t count = 0;
       if (piece.landing == nullptr) {
         otherwise_->encode(some, batch, piece.parcel);
@@ -52,6 +55,7 @@ class LandingSink final : public Sink {
       for (Message& message : piece.parcel.messages) {
         Piece& single = pieces->emplace_back();
         single.landing = piece.landing;
+        single.range = piece.range;
         parcel.messages.push_back({.row = message.row, .rows = message.rows, .attachment = &single});
         single.parcel.messages.push_back(std::move(message));
       }
@@ -64,7 +68,7 @@ class LandingSink final : public Sink {
       auto& piece = *static_cast<Piece*>(const_cast<void*>(message->attachment));
       inner_.clear();
       for (Message& inner : piece.parcel.messages) inner_.push_back(&inner);
-      WEIR_TRY(write_inner(piece.landing.get(), cancel));
+      WEIR_TRY(write_inner(piece, cancel));
       message->state = Message::State::written;
       if (message->row != nullptr && inner_[0]->state == Message::State::refused)
         message->refuse(std::move(*inner_[0]->reason));
@@ -83,9 +87,10 @@ class LandingSink final : public Sink {
   }
 
  private:
-  Status write_inner(Landing* landing, const std::stop_token& cancel) {
-    if (landing != nullptr)
-      return for_each_target(inner_, [&](auto some) { return landing->write(*destination_, some); });
+  Status write_inner(const Piece& piece, const std::stop_token& cancel) {
+    if (piece.landing != nullptr)
+      return for_each_target(
+          inner_, [&](auto some) { return piece.landing->write(*destination_, piece.range, some); });
     uncommitted_ = true;
     return otherwise_->write(inner_, cancel);
   }

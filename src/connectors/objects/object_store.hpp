@@ -62,6 +62,7 @@ class ObjectStore {
   virtual Result<std::unique_ptr<ObjectOutput>> create(const std::string& name, Publishing publishing,
                                                        const std::stop_token& cancel) = 0;
 
+  virtual Status remove(const std::string& name, const std::stop_token& stop) = 0;
   /// Removes all that is under `folder`, which ends with a slash. It follows no link.
   virtual Status remove_folder(const std::string& folder, const std::stop_token& stop) = 0;
 

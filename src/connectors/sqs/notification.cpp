@@ -27,6 +27,9 @@ Result<CreatedObject> created_object(Value record, Arena& arena) {
   std::ranges::replace(key, '+', ' ');  // it is encoded as a form's field is
   CreatedObject object{text_at(record, "s3.bucket.name", arena), http::percent_decode(key),
                        text_at(record, "awsRegion", arena)};
+  if (const Value size = at(record, "s3.object.size", arena).parsed_number();
+      size.form() == Value::Form::integer)
+    object.size = std::max<int64_t>(size.as_integer(), 0);
   if (!is_bucket_name(object.bucket) || object.key.empty())
     return bad_record("a record names no bucket and key");
   // It becomes part of a host's name.

@@ -11,6 +11,7 @@ struct CreatedObject {
   std::string bucket;
   std::string key;
   std::string region;
+  uint64_t size = 0;  ///< As the notification claims.
 };
 
 /// The objects whose creation S3 announces in `body`, directly or by way of SNS. There are none in its test

@@ -40,7 +40,7 @@ class NotificationReader final : public Source {
  private:
   // It takes little more than it can start on, and leaves the rest to other instances.
   Status receive(Inlet& inlet, const std::stop_token& stop) {
-    for (Backoff backoff; ingester_.wait_for_fewer_than(files_at_once_);) {
+    for (Backoff backoff; ingester_.wait_for_demand();) {
       const auto messages =
           reading_.queue->receive(std::min(files_at_once_, Queue::most_in_a_call), reading_.hidden_for, stop);
       if (messages) {
@@ -84,14 +84,14 @@ class NotificationReader final : public Source {
     const auto objects = parse_notification(message.body);
     if (!objects) return within("this is no notification from S3", objects.error());
     std::vector<IncomingFile> files;
-    for (const auto& [bucket, key, region] : *objects) {
+    for (const auto& [bucket, key, region, size] : *objects) {
       const std::string address = fmt::format("s3://{}/{}", bucket, key);
       // A folder's marker, a hidden file or Spark's bookkeeping is passed over as in a listing.
       if (key.ends_with('/') || !Selection("", "").overlaps(key) || ingester_.is_output(address)) continue;
       const auto role = role_ ? choose_for_file(role_, bucket, key) : std::nullopt;
       if (!role) return within("customer_role", role.error());
       files.push_back({.store = WEIR_TRY(buckets_.open(bucket, role->value_or(""), region)),
-                       .object = {key},
+                       .object = {key, size},
                        .bucket = bucket,
                        .name = fmt::format("{}/{}", bucket, key),
                        .role = role->value_or(""),

@@ -1,4 +1,5 @@
 #include <array>
+#include <cmath>
 
 #include "jq/access.hpp"
 #include "jq/arithmetic.hpp"
@@ -20,6 +21,10 @@ Value ordering(Run& run, Value left, Value right) {
     const Value number = left.parsed_number();
     if (number.form() == Form::integer)
       return Value::boolean(Test()(number.as_integer(), right.as_integer()));
+  } else if (right.form() == Form::real && left.form() == Form::integer) {
+    const auto number = static_cast<double>(left.as_integer());
+    if (std::islessgreater(number, right.as_double()))
+      return Value::boolean(Test()(number, right.as_double()));
   }
   return Value::boolean(Test()(compare(run, left, right), 0));
 }
@@ -49,14 +54,17 @@ class Binary : public Node {
 template <Operation operation>
 class WithConstant final : public Node {
  public:
-  WithConstant(const Node* left, Value right) : Node(false), left_(*left), right_(right) {}
+  WithConstant(const Node* left, Value right)
+      : Node(false), left_(*left), right_(right), parsed_(right.parsed_number()) {}
   Value single(Run& run, Value input, Env env) const override {
-    return operation(run, JQ_TRY(left_.single(run, input, env)), right_);
+    const Value left = JQ_TRY(left_.single(run, input, env));
+    return operation(run, left, left.form() == Form::integer ? parsed_ : right_);
   }
 
  private:
   const Node& left_;
   Value right_;
+  Value parsed_;  // beside an integer, the spelling of a number such as 1e12 does not matter
 };
 
 template <Operation operation>

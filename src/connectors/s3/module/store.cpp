@@ -150,6 +150,10 @@ class S3Store final : public ObjectStore {
     return std::make_unique<Upload>(client_, name, WEIR_TRY(formats::scratch_file()), cancel);
   }
 
+  Status remove(const std::string& name, const std::stop_token& stop) override {
+    return client_->remove(name, stop);
+  }
+
   Status remove_folder(const std::string& folder, const std::stop_token& stop) override {
     for (const Object& object : WEIR_TRY(client_->list(folder, stop)))
       WEIR_TRY(client_->remove(object.name, stop));

@@ -3,6 +3,7 @@
 #include <arrow/array.h>
 #include <arrow/extension_type.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/bit_util.h>
 #include <arrow/util/byte_size.h>
 #include <arrow/util/float16.h>
 #include <fmt/ranges.h>
@@ -239,12 +240,15 @@ bool ArrowTable::proves(std::string_view column, ColumnType type) const {
 }
 
 ArrowTable::Shortcut ArrowTable::shortcut_to(const arrow::Array& column) {
-  if (column.null_count() > 0) return {};
-  if (column.type_id() == Type::INT64) return {.integers = column.data()->GetValues<int64_t>(1)};
+  if (column.offset() != 0) return {};
+  const uint8_t* valid = column.null_count() > 0 ? column.null_bitmap_data() : nullptr;
+  if (column.type_id() == Type::INT64)
+    return {.valid = valid, .integers = column.data()->GetValues<int64_t>(1)};
+  if (column.type_id() == Type::DOUBLE) return {.valid = valid, .reals = column.data()->GetValues<double>(1)};
   if (!column.type()->Equals(arrow::dictionary(arrow::int32(), arrow::utf8()))) return {};
   const arrow::Array& dictionary = *as<arrow::DictionaryArray>(column).dictionary();
   if (dictionary.length() > column.length() / 8 || dictionary.null_count() > 0) return {};
-  Shortcut shortcut{.indexes = column.data()->GetValues<int32_t>(1)};
+  Shortcut shortcut{.valid = valid, .indexes = column.data()->GetValues<int32_t>(1)};
   shortcut.entries.reserve(dictionary.length());
   for (int64_t i = 0; i < dictionary.length(); ++i)
     shortcut.entries.push_back(text<arrow::BinaryArray>(dictionary, i));
@@ -253,7 +257,9 @@ ArrowTable::Shortcut ArrowTable::shortcut_to(const arrow::Array& column) {
 
 inline Value ArrowTable::cell(size_t column, uint32_t row, Arena& arena) const {
   const Shortcut& shortcut = shortcuts_[column];
+  if (shortcut.valid != nullptr && !arrow::bit_util::GetBit(shortcut.valid, row)) return Value::null();
   if (shortcut.integers != nullptr) return Value::integer(shortcut.integers[row]);
+  if (shortcut.reals != nullptr) return Value::real(shortcut.reals[row]);
   if (shortcut.indexes != nullptr) return shortcut.entries[shortcut.indexes[row]];
   return read_cell(*columns_[column], row, arena);
 }

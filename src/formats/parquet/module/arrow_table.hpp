@@ -30,9 +30,11 @@ class ArrowTable final : public TypedTable {
   const std::shared_ptr<arrow::RecordBatch>& batch() const { return batch_; }
 
  private:
-  // To the cells of the commonest kinds of column, if it has no nulls.
+  // To the cells of the commonest kinds of column.
   struct Shortcut {
+    const uint8_t* valid = nullptr;  // a bit for each row, if any is null
     const int64_t* integers = nullptr;
+    const double* reals = nullptr;
     const int32_t* indexes = nullptr;
     std::vector<Value> entries;
   };

@@ -6,6 +6,7 @@
 #include <arrow/extension/json.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/compression.h>
 #include <parquet/arrow/writer.h>
 
 #include <algorithm>
@@ -72,6 +73,23 @@ bool is_mostly_distinct(const arrow::Array& column) {
   return std::ssize(seen) * 100 > values * 95;
 }
 
+// Whether a sample of long texts, such as UUIDs and hashes, shrinks by less than a twentieth. Snappy is at
+// its slowest on those, for the writer and for every reader.
+bool is_incompressible(const arrow::Array& column) {
+  constexpr int64_t sample_bytes = 64 << 10;
+  constexpr int64_t least_bytes_a_value = 24;  // the lengths that are written between values do shrink
+  if (column.type_id() != arrow::Type::STRING) return false;
+  const auto& texts = static_cast<const arrow::BinaryArray&>(column);
+  if (texts.total_values_length() < std::max(sample_bytes, texts.length() * least_bytes_a_value))
+    return false;
+  const uint8_t* sample =
+      texts.raw_data() + texts.value_offset(0) + ((texts.total_values_length() - sample_bytes) / 2);
+  const auto snappy = arrow::util::Codec::Create(arrow::Compression::SNAPPY).ValueOrDie();
+  std::vector<uint8_t> room(snappy->MaxCompressedLen(sample_bytes, sample));
+  return snappy->Compress(sample_bytes, sample, std::ssize(room), room.data()).ValueOr(0) >
+         sample_bytes * 19 / 20;
+}
+
 std::shared_ptr<parquet::WriterProperties> properties_for(const arrow::RecordBatch* first,
                                                           std::optional<Compression> compression) {
   parquet::WriterProperties::Builder properties;
@@ -85,7 +103,10 @@ std::shared_ptr<parquet::WriterProperties> properties_for(const arrow::RecordBat
   for (int i = 0; first != nullptr && i < first->num_columns(); ++i) {
     // Readers skip row groups by the statistics of flat columns alone.
     properties.enable_statistics(first->column_name(i));
-    if (is_mostly_distinct(*first->column(i))) properties.disable_dictionary(first->column_name(i));
+    if (!is_mostly_distinct(*first->column(i))) continue;
+    properties.disable_dictionary(first->column_name(i));
+    if (!compression && is_incompressible(*first->column(i)))
+      properties.compression(first->column_name(i), arrow::Compression::UNCOMPRESSED);
   }
   return properties.build();
 }
@@ -110,11 +131,15 @@ class ParquetWriter final : public FileWriter {
 
   Status write(std::span<Message* const> messages) override {
     for (const Message* message : messages) {
+      if (pending_rows_ >= row_group_rows || pending_bytes_ >= row_group_bytes) {
+        WEIR_TRY(flush());
+        // Arrow keeps a group in memory until the next one starts.
+        WEIR_TRY(start_buffered_group());
+      }
       const auto& columns = *static_cast<const Columns*>(message->attachment);
       pending_.push_back(columns.batch);
       pending_rows_ += columns.batch->num_rows();
       pending_bytes_ += columns.bytes;
-      if (pending_rows_ >= row_group_rows || pending_bytes_ >= row_group_bytes) WEIR_TRY(flush());
     }
     return {};
   }
@@ -167,10 +192,15 @@ class ParquetWriter final : public FileWriter {
     return arrow::RecordBatch::Make(arrow::schema(fields_), rows, std::move(columns));
   }
 
+  Status start_buffered_group() {
+    return std::exchange(group_started_, true) ? Status() : checked(file_->NewBufferedRowGroup());
+  }
+
   // A buffered group's columns are encoded on all cores.
   Status write_group(const arrow::RecordBatch& group) {
-    if (group.num_rows() >= rows_worth_threads) {
-      WEIR_TRY(checked(file_->NewBufferedRowGroup()));
+    if (group_started_ || group.num_rows() >= rows_worth_threads) {
+      WEIR_TRY(start_buffered_group());
+      group_started_ = false;
       return checked(file_->WriteRecordBatch(group));
     }
     WEIR_TRY(checked(file_->NewRowGroup()));
@@ -208,6 +238,7 @@ class ParquetWriter final : public FileWriter {
       std::unique_ptr<ByteStream> written = WEIR_TRY(out_.start_over());
       if (written_ == nullptr) written_ = std::move(written);
     }
+    group_started_ = false;
     stream_ = std::make_shared<SinkStream>(out_);
     const auto properties = properties_for(first, compression_);
     const auto arrow_properties =
@@ -241,6 +272,7 @@ class ParquetWriter final : public FileWriter {
   arrow::RecordBatchVector pending_;
   int64_t pending_rows_ = 0;
   size_t pending_bytes_ = 0;
+  bool group_started_ = false;           // a buffered one, which has no rows yet
   std::shared_ptr<ByteStream> written_;  // the file in its old schema, while it is being written again
   std::shared_ptr<SinkStream> stream_;
   std::unique_ptr<parquet::arrow::FileWriter> file_;
