@@ -2,9 +2,9 @@
 
 import dataclasses
 import functools
+import json
 import os
 import shutil
-import json
 import tempfile
 from pathlib import Path
 
