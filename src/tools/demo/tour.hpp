@@ -1,0 +1,11 @@
+#pragma once
+
+#include "tools/demo/stage.hpp"
+
+namespace weir::tools::demo {
+
+/// Sets up a small shop in the stage's folder, which must be empty, and shows each of weir's jobs on it. With
+/// an audience it then serves the console until the user stops it.
+Status give_tour(Stage& stage);
+
+}  // namespace weir::tools::demo
