@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow.parquet as pq
 
+from tests.support.certificates import Authority
 from tests.support.program import parse_lines, read_lines
 from tests.support.waiting import wait_until
 
@@ -65,3 +66,11 @@ def test_objects_roll_by_time_and_a_watcher_finds_them(weir, s3):
 
 def test_writing_into_the_prefix_that_is_read_is_refused(weir):
     assert "input" in weir.run("run", weir.pipeline("s3://b/in/", "s3://b/in/out/"), expect=2).stderr
+
+
+def test_the_authorities_that_the_system_names_are_trusted(weir, web):
+    authority = Authority(weir.folder)
+    server = web(lambda _: (200, b"", {"ETag": '"1"'}), authority.issue("s3"))
+    pipeline = weir.pipeline("-", {"url": "s3://bucket/out.jsonl", "endpoint": server.url})
+    weir.run("run", pipeline, stdin="1\n", env={"SSL_CERT_FILE": str(authority.certificate)}, timeout=60)
+    assert [request.body for request in server.requests if request.method == "PUT"] == [b"1\n"]

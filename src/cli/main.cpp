@@ -7,6 +7,7 @@
 #include "base/log.hpp"
 #include "base/secret.hpp"
 #include "cli/command.hpp"
+#include "clients/net/system_authorities.hpp"
 
 namespace weir::cli {
 namespace {
@@ -142,6 +143,7 @@ int main(int count, char** words) {
   setenv("ARROW_DEFAULT_MEMORY_POOL", "jemalloc", 0);
   // Columns that one thread frees are used again by any other, before they go back to the kernel.
   setenv("JE_ARROW_MALLOC_CONF", "narenas:1,dirty_decay_ms:10000,muzzy_decay_ms:0", 0);
+  weir::net::trust_system_authorities();
   try {
     return static_cast<int>(weir::cli::run({words, static_cast<size_t>(count)}));
   } catch (const std::exception& error) {

@@ -4,8 +4,6 @@
 #include <openssl/ssl.h>
 #include <openssl/x509.h>
 
-#include <cstdlib>
-
 namespace weir::net {
 namespace {
 
@@ -16,18 +14,6 @@ Failure unusable(std::string_view what, const std::filesystem::path& path) {
   const std::string why = ERR_SYSTEM_ERROR(code) ? std::system_category().message(ERR_GET_REASON(code))
                                                  : (reason != nullptr ? reason : "unknown error");
   return config_error("cannot use {} as {}: {}", path.string(), what, why);
-}
-
-// OpenSSL's own default is the bundle that came with it, which lacks a company's authorities.
-void trust_the_system(SSL_CTX* context) {
-  if (secure_getenv("SSL_CERT_FILE") == nullptr && secure_getenv("SSL_CERT_DIR") == nullptr) {
-    for (const char* bundle : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                               "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
-      if (SSL_CTX_load_verify_file(context, bundle) == 1) return;
-      ERR_clear_error();
-    }
-  }
-  SSL_CTX_set_default_verify_paths(context);
 }
 
 Result<TlsContext> make_context(const TlsOptions& options, const SSL_METHOD* method) {
@@ -62,7 +48,7 @@ void TlsOptions::declare(config::Options& options) {
 
 Result<TlsContext> TlsOptions::for_client() const {
   TlsContext context = WEIR_TRY(make_context(*this, TLS_client_method()));
-  if (ca.empty()) trust_the_system(context.get());
+  if (ca.empty()) SSL_CTX_set_default_verify_paths(context.get());
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   return context;
 }

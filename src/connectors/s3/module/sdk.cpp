@@ -125,7 +125,9 @@ Aws::Client::ClientConfiguration sdk_configuration(const AwsOptions& options, st
       Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true});
   if (!options.region.empty()) settings.region = options.region;
   settings.endpointOverride = endpoint_of(options, service);
-  settings.caFile = options.ca_file.string();
+  const char* system_bundle = std::getenv("SSL_CERT_FILE");  // libcurl does not look at it
+  settings.caFile =
+      options.ca_file.empty() && system_bundle != nullptr ? system_bundle : options.ca_file.c_str();
   settings.connectTimeoutMs = 5'000;
   settings.requestTimeoutMs = to_milliseconds(options.timeout);
   settings.disableExpectHeader = true;
