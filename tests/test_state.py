@@ -62,7 +62,7 @@ def test_a_store_from_a_newer_weir_is_refused(weir, sql):
 
 def test_a_process_holds_a_lease_with_its_metrics_and_prunes_dead_ones(weir, sql):
     assert weir.dead_letters() == []
-    sql("INSERT INTO weir_processes VALUES ('dead', 'host', 1, 'run', '[]', 0, 0, 0, '[]')")
+    sql("INSERT INTO weir_processes VALUES ('dead', 'host', 1, 'run', '[]', 0, 0, 0, '[]', '[]')")
     running = weir.start("run", weir.pipeline("-", "-"), stdin=subprocess.PIPE)
     running.feed("1\n")
     counted = """SELECT * FROM weir_processes WHERE metrics LIKE '%"counter":1%'"""

@@ -1,18 +1,12 @@
 #include "cli/host.hpp"
 #include "cli/run_report.hpp"
 #include "cli/supervisor.hpp"
+#include "pipeline/outline.hpp"
 #include "server/ofrep.hpp"
 #include "server/probes.hpp"
 
 namespace weir::cli {
 namespace {
-
-std::vector<std::string> names_of(const pipeline::Definitions& definitions) {
-  std::vector<std::string> names;
-  names.reserve(definitions.size());
-  for (const auto& definition : definitions) names.push_back(definition->name);
-  return names;
-}
 
 class RunCommand final : public Command {
  public:
@@ -41,8 +35,10 @@ class RunCommand final : public Command {
       probes = WEIR_TRY(
           server::Probes::listen(probes_address_, host->metrics, [&] { return supervisor.is_ready(); }));
     }
-    host->join({.command = "run", .pipelines = names_of(definitions)});
-    supervisor.on_reload = [&](const auto& next) { host->lease->set_pipelines(names_of(next)); };
+    host->join(pipeline::describe_workflow(definitions));
+    supervisor.on_reload = [&](const auto& next) {
+      host->lease->describe(pipeline::describe_workflow(next));
+    };
     host->runs->affinity = affinity_;
     std::unique_ptr<server::Ofrep> ofrep;
     if (!ofrep_address_.empty())

@@ -4,12 +4,13 @@
 #include "pipeline/letter_sink.hpp"
 #include "record/json_writer.hpp"
 #include "state/dead_letters.hpp"
+#include "state/file_reports.hpp"
 #include "state/positions.hpp"
 
 namespace weir::pipeline {
 namespace {
 
-class StoredPositions final : public Positions {
+class StoredPositions final : public Positions, public state::InStore {
  public:
   StoredPositions(state::Store& store, std::string owner) : store_(store), owner_(std::move(owner)) {}
 
@@ -19,6 +20,7 @@ class StoredPositions final : public Positions {
   Status save(std::string_view key, std::string_view position) override {
     return state::save_position(store_, owner_, key, position);
   }
+  state::Store& store() override { return store_; }
 
  private:
   state::Store& store_;

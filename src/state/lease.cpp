@@ -35,15 +35,15 @@ ProcessLease::ProcessLease(Store& store, ProcessInfo info, const metrics::Regist
       renew_at_(Clock::system().now()),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
+void ProcessLease::describe(ProcessInfo info) {
+  const std::scoped_lock lock(mutex_);
+  new_info_ = std::move(info);
+}
+
 void ProcessLease::subscribe(std::function<void()> listener) {
   const std::scoped_lock lock(mutex_);
   listeners_.push_back(std::move(listener));
   counter_.reset();
-}
-
-void ProcessLease::set_pipelines(std::vector<std::string> names) {
-  const std::scoped_lock lock(mutex_);
-  new_pipelines_ = std::move(names);
 }
 
 void ProcessLease::run(const std::stop_token& stop) {
@@ -65,8 +65,7 @@ Status ProcessLease::poll() {
 }
 
 Status ProcessLease::renew() {
-  if (const std::scoped_lock lock(mutex_); new_pipelines_)
-    process_.info.pipelines = *std::exchange(new_pipelines_, std::nullopt);
+  if (const std::scoped_lock lock(mutex_); new_info_) process_.info = *std::exchange(new_info_, {});
   process_.metrics = registry_.snapshot();
   const Instant now = Clock::system().now();
   return store_.use(Store::Channel::control, [&](sql::Connection& connection) -> Status {

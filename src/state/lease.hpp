@@ -20,11 +20,11 @@ class ProcessLease {
 
   const std::string& id() const { return process_.id; }
 
+  /// Replaces what the store says of this process, from the next renewal on.
+  void describe(ProcessInfo info);
+
   /// `listener` is called on the lease's thread, at the next poll and whenever the counter has moved.
   void subscribe(std::function<void()> listener);
-
-  /// The store has them from the next renewal on.
-  void set_pipelines(std::vector<std::string> names);
 
   /// Whether other processes can see this one yet. That happens in the background.
   bool is_registered() const { return registered_; }
@@ -43,7 +43,7 @@ class ProcessLease {
   bool in_outage_ = false;
 
   std::mutex mutex_;  // guards the next three
-  std::optional<std::vector<std::string>> new_pipelines_;
+  std::optional<ProcessInfo> new_info_;
   std::vector<std::function<void()>> listeners_;
   std::optional<int64_t> counter_;
 

@@ -13,6 +13,7 @@ namespace weir::state {
 struct ProcessInfo {
   std::string command;  ///< "run".
   std::vector<std::string> pipelines;
+  std::string outlines = "[]";  ///< JSON: what each pipeline is made of.
 };
 
 struct Process {
@@ -21,7 +22,8 @@ struct Process {
   int64_t pid = 0;
   ProcessInfo info;
   metrics::Snapshot metrics;
-  bool ended = false;
+  bool ended = false;      ///< When read, also if its lease has run out.
+  int64_t renewed_ms = 0;  ///< When read: the time of `metrics`.
 };
 
 /// SQL for the database's time, in epoch milliseconds.
@@ -35,5 +37,8 @@ Status prune_processes(sql::Connection& connection);
 
 /// Those that have not ended and whose lease has not run out, oldest first.
 Result<std::vector<Process>> live_processes(Store& store);
+
+/// The last hundred that ran pipelines and are no longer live, newest first.
+Result<std::vector<Process>> ended_processes(Store& store);
 
 }  // namespace weir::state

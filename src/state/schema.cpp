@@ -150,6 +150,27 @@ CREATE TABLE weir_incident_parts (
   document TEXT NOT NULL,
   PRIMARY KEY (scope, origin, window_us));
 )",
+    R"(
+ALTER TABLE weir_processes ADD COLUMN outlines TEXT NOT NULL DEFAULT '[]';
+
+CREATE TABLE weir_tokens (name TEXT PRIMARY KEY, token TEXT NOT NULL);
+
+CREATE TABLE weir_load_samples (
+  run TEXT NOT NULL,
+  second BIGINT NOT NULL,
+  generator BIGINT NOT NULL,
+  document TEXT NOT NULL,
+  PRIMARY KEY (run, second, generator));
+
+CREATE TABLE weir_file_reports (
+  id TEXT PRIMARY KEY,
+  customer TEXT NOT NULL,
+  file TEXT NOT NULL,
+  codes TEXT NOT NULL,
+  finished_ms BIGINT NOT NULL,
+  document TEXT NOT NULL);
+CREATE INDEX weir_file_reports_by_time ON weir_file_reports (finished_ms, id);
+)",
 };
 
 constexpr auto latest = std::ssize(migrations);

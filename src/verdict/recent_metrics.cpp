@@ -13,10 +13,11 @@ using verdict::take_away;
 void take_away(int64_t& /*gauge*/, int64_t /*earlier*/) {}
 
 void take_away(metrics::Sample& sample, const metrics::Snapshot& earlier) {
-  const auto same = std::ranges::find_if(earlier, [&](const metrics::Sample& other) {
-    return other.name == sample.name && other.labels == sample.labels;
-  });
-  if (same == earlier.end() || same->value.index() != sample.value.index()) return;
+  const auto identity = [](const metrics::Sample& one) { return std::tie(one.name, one.labels); };
+  const auto same = std::ranges::lower_bound(earlier, identity(sample), {}, identity);
+  if (same == earlier.end() || identity(*same) != identity(sample) ||
+      same->value.index() != sample.value.index())
+    return;
   std::visit([&]<class T>(T& value) { take_away(value, std::get<T>(same->value)); }, sample.value);
 }
 

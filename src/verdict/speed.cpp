@@ -89,6 +89,23 @@ class SpeedComparison::Series {
     return all;
   }
 
+  /// How many events took how long on each side, in buckets of a quarter of a doubling.
+  std::vector<Figures> distribution() const {
+    constexpr double buckets_a_doubling = 4;
+    std::map<double, std::array<uint64_t, 2>> buckets;
+    for (size_t side = 0; side < times_.size(); ++side) {
+      for (const auto& [bound, count] : times_[side].distribution().counts)
+        buckets[std::ceil(std::log2(std::max<int64_t>(bound, 1)) * buckets_a_doubling)][side] += count;
+    }
+    std::vector<Figures> list;
+    for (const auto& [number, counts] : buckets) {
+      Figures& bucket = list.emplace_back();
+      bucket.add("up_to_us", std::exp2(number / buckets_a_doubling) / magnification);
+      bucket.add("primary", counts[0]).add("candidate", counts[1]);
+    }
+    return list;
+  }
+
  private:
   Judgement judge_time(const Measure& measure, const PairedRatio& ratio, const SpeedLimits& limits) const {
     const double before = value_of(measure, times_[0].distribution());
@@ -186,7 +203,7 @@ void SpeedComparison::add_to(Report& report, const SpeedLimits& limits, bool req
   std::vector<Figures> list;
   const auto add_series = [&](std::string_view type, const Series& series) {
     Figures& entry = list.emplace_back();
-    entry.add("type", type).add("events", series.events());
+    entry.add("type", type).add("events", series.events()).add("distribution", series.distribution());
     report.summary += fmt::format("speed of {} ({}):\n", printable(type), counted(series.events(), "event"));
     for (Judgement& judgement : series.judge(limits)) {
       entry.add(judgement.name, judgement.figures.add("verdict", name_of(judgement.verdict)));

@@ -46,6 +46,7 @@ struct ServerSettings {
   size_t max_connections = 4096;
   /// For a request to arrive, for the service to answer it, and for the reply to be taken: each apart.
   Duration timeout = std::chrono::seconds(30);
+  Fields fields;  ///< Headers for every reply. They must outlive the server.
 };
 
 /// An HTTP/1.1 server with one thread of its own. It takes one request at a time from each connection, which

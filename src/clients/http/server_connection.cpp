@@ -21,7 +21,7 @@ Reply too_large(size_t limit_bytes) {
   return Reply::error(413, fmt::format("the body is larger than the limit of {}", format_size(limit_bytes)));
 }
 
-void write_head(const Reply& reply, std::string_view date, bool keep_alive, Buffer& out) {
+void write_head(const Reply& reply, Fields constant, std::string_view date, bool keep_alive, Buffer& out) {
   out.append("HTTP/1.1 ");
   out.append(fmt::format_int(reply.status).c_str());
   out.push_back(' ');
@@ -31,6 +31,7 @@ void write_head(const Reply& reply, std::string_view date, bool keep_alive, Buff
                  {"Content-Type", reply.content_type},
                  {"Connection", keep_alive ? "keep-alive" : "close"}}},
                out);
+  write_fields(constant, out);
   if (!reply.field.name.empty()) write_fields({&reply.field, 1}, out);
   if (!reply.etag.empty()) write_fields(std::array{Field{"ETag", reply.etag}}, out);
   if (reply.status != 304) write_content_length(reply.body.size(), out);
@@ -157,7 +158,7 @@ void ServerConnection::send(const Reply& reply, bool keep_alive) {
   count_arriving(0);
   enter(Phase::writing, server_.settings.timeout);
   output_.clear();
-  write_head(reply, server_.date, keep_alive, output_);
+  write_head(reply, server_.settings.fields, server_.date, keep_alive, output_);
   if (parser_->message().method != "HEAD") output_.append(reply.body);
   socket_->write(output_.view(), [self = shared_from_this(), keep_alive](size_t bytes) {
     if (bytes == 0 || self->phase_ == Phase::closed) return self->close();

@@ -1,24 +1,11 @@
 #include "connectors/http/listening.hpp"
 
-#include <openssl/crypto.h>
-
 #include <semaphore>
 
-#include "base/text.hpp"
+#include "clients/http/bearer.hpp"
 #include "connectors/http/handover.hpp"
 
 namespace weir::connectors {
-namespace {
-
-bool carries_token(const http::Incoming& request, std::string_view token) {
-  constexpr std::string_view scheme = "bearer ";
-  const std::string_view given = http::find(request.fields, "authorization").value_or("");
-  return given.size() == scheme.size() + token.size() &&
-         equals_ignoring_case(given.substr(0, scheme.size()), scheme) &&
-         CRYPTO_memcmp(given.substr(scheme.size()).data(), token.data(), token.size()) == 0;
-}
-
-}  // namespace
 
 void Listening::run(http::Service& service, Inlet& inlet, const std::stop_token& stop,
                     FunctionRef<void()> last_task) {
@@ -57,7 +44,7 @@ Ack Listening::acknowledgement(Ack::Listener answer) {
 }
 
 std::optional<http::Reply> demand_token(const http::Incoming& request, const Secret& token) {
-  if (token.empty() || carries_token(request, token.reveal())) return std::nullopt;
+  if (token.empty() || http::carries_token(request.fields, token.reveal())) return std::nullopt;
   return http::Reply::error(401, "the bearer token is missing or wrong", {"WWW-Authenticate", "Bearer"});
 }
 

@@ -165,6 +165,7 @@ Status Attempt::finish() {
   if (landing_ != nullptr) {
     WEIR_TRY(landing_->publish([&](FunctionRef<Status()> call) { return persist(call, true, writing_); }));
     report_text_ = report_->json(setting_.context.clock.epoch_ms());
+    setting_.index.add(file, report_text_);
   }
   if (report_text_.empty()) return {};
   const Status sent = write_report();

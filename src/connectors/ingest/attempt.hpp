@@ -2,6 +2,7 @@
 
 #include "connectors/ingest/file_report.hpp"
 #include "connectors/ingest/ingest_options.hpp"
+#include "connectors/ingest/report_index.hpp"
 #include "connectors/objects/landing.hpp"
 #include "record/error_log.hpp"
 #include "record/position_tracker.hpp"
@@ -15,6 +16,7 @@ struct IngestSetting {
   const Context& context;
   std::shared_ptr<Landings> landings = Landings::create(context);
   ErrorLog errors{context};
+  ReportIndex index{context};
   std::stop_source give_up;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <ranges>
 #include <set>
@@ -31,6 +32,15 @@ struct Graph {
   std::map<std::string, int64_t> nodes;
   std::map<std::pair<std::string, std::string>, int64_t> edges;
 };
+
+// Those that most of its traces took.
+auto main_paths(const Cause& cause) {
+  constexpr size_t most_paths = 5;
+  std::vector<std::pair<std::vector<std::string>, int64_t>> paths(cause.paths.begin(), cause.paths.end());
+  std::ranges::stable_sort(paths, std::greater(), [](const auto& path) { return path.second; });
+  paths.resize(std::min(paths.size(), most_paths));
+  return paths;
+}
 
 class JsonReport {
  public:
@@ -77,6 +87,9 @@ class JsonReport {
 
   Value cause(const Cause& cause) {
     const auto as_text = [&](const std::string& item) { return text(item); };
+    const auto path = [&](const auto& each) {
+      return object({{"services", list(each.first, as_text)}, {"traces", Value::integer(each.second)}});
+    };
     return object({{"service", text(cause.service)},
                    {"host", host(cause.host)},
                    {"kind", text(cause.kind)},
@@ -85,7 +98,19 @@ class JsonReport {
                    {"since", text(time_text(cause.first_us))},
                    {"until", text(time_text(cause.last_us))},
                    {"evidence", list(cause.evidence, as_text)},
-                   {"examples", list(cause.examples, as_text)}});
+                   {"examples", list(cause.examples, as_text)},
+                   {"paths", list(main_paths(cause), path)},
+                   {"metrics", list(cause.metrics, [&](const MetricCurve& each) { return curve(each); })}});
+  }
+
+  Value curve(const MetricCurve& curve) {
+    const auto point = [&](const auto& each) {
+      return list(std::array{Value::integer(each.first / 1000), Value::real(each.second)}, std::identity());
+    };
+    return object({{"name", text(curve.name)},
+                   {"per_second", Value::boolean(curve.per_second)},
+                   {"usual", curve.usual ? Value::real(*curve.usual) : Value::null()},
+                   {"points", list(curve.points, point)}});
   }
 
   Value graph(const Graph& graph) {

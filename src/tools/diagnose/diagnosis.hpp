@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "tools/diagnose/metric_curve.hpp"
+
 namespace weir::tools::diagnose {
 
 struct Cause {
@@ -21,6 +23,7 @@ struct Cause {
   std::vector<std::string> examples;
   /// The traces that came by each chain of services, from the outermost to this one.
   std::map<std::vector<std::string>, int64_t> paths;
+  std::vector<MetricCurve> metrics;
 };
 
 /// Failures that were tried again with success.

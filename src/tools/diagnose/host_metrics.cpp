@@ -100,6 +100,7 @@ HostMetrics::Split HostMetrics::split(const Series& series, int64_t from_us, int
     }
     (points[i].time_us >= from_us && points[i].time_us <= to_us ? result.within : result.outside)
         .push_back(value);
+    result.all.emplace_back(points[i].time_us, value);
   }
   return result;
 }
@@ -164,7 +165,10 @@ std::optional<Anomaly> HostMetrics::judge(std::string_view host, const Key& key,
     unusual =
         extreme > 0 && extreme >= 2 * *usual && (!own || extreme > 1.25 * quantile(values.outside, 0.75));
   }
-  return unusual ? std::optional(anomaly) : std::nullopt;
+  if (!unusual) return std::nullopt;
+  anomaly.curve = {key.first, series.counter, usual, values.all};
+  anomaly.curve.thin(is_spare);
+  return anomaly;
 }
 
 std::vector<Anomaly> HostMetrics::anomalies(std::string_view host, std::string_view service, int64_t from_us,

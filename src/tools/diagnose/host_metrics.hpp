@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "tools/diagnose/metric_curve.hpp"
+
 namespace weir::tools::diagnose {
 
 /// Whether a metric's name is that of something a host can run out of. Traffic and errors are not.
@@ -23,6 +25,7 @@ struct Anomaly {
   std::string evidence;
   /// A percentage rose far above the host's own past, and stayed there. That needs no other sign.
   bool saturated = false;
+  MetricCurve curve;
 };
 
 /// The resource metrics of all hosts. Over its budget, older readings are merged.
@@ -52,6 +55,7 @@ class HostMetrics {
   struct Split {
     std::vector<double> within;
     std::vector<double> outside;
+    std::vector<std::pair<int64_t, double>> all;
   };
 
   using Key = std::pair<std::string, std::string>;  // the name and the service

@@ -183,6 +183,9 @@ class Ranking {
     all.merge(suspect.total);
     cause.evidence.push_back(describe(suspect, known_.catalog));
     if (!cause.paths.empty()) return;
+    cause.metrics.push_back(
+        {.name = fmt::format("% of calls: {}", kind_of(suspect.symptom)), .points = suspect.percent_hit});
+    cause.metrics.back().thin(false);
     cause.traces = suspect.total.traces;
     for (const auto& [path, traces] : suspect.paths) {
       std::vector<std::string> services;
@@ -218,6 +221,8 @@ class Ranking {
     cause.kind = "exhausted_host";
     cause.evidence.insert_range(cause.evidence.begin(),
                                 anomalies | std::views::take(3) | std::views::transform(&Anomaly::evidence));
+    cause.metrics.insert_range(cause.metrics.begin(),
+                               anomalies | std::views::take(3) | std::views::transform(&Anomaly::curve));
   }
 
   static void keep_the_best(Diagnosis& diagnosis) {

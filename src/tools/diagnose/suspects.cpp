@@ -153,6 +153,7 @@ class Lineup {
       Surge& counts = series.emplace_back(entry.hits.contains(start) ? entry.hits.at(start) : 0);
       for (const Window* part : parts) counts.trials += trials_in(*part, entry);
       suspect.trials += std::max(counts.trials, counts.hits);
+      if (counts.trials > 0) suspect.percent_hit.emplace_back(start, 100 * std::min(counts.share(), 1.0));
     }
     for (const Rate& rate : entry.sites | std::views::values) {
       suspect.baseline_hits += rate.hits;

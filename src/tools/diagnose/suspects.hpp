@@ -34,6 +34,7 @@ struct Suspect {
   int64_t trials = 0;  ///< In all windows.
   double baseline_hits = 0;
   double baseline_trials = 0;
+  std::vector<std::pair<int64_t, double>> percent_hit;  ///< Of the trials, by the start of each window.
   Surge surge;
   double score = 0;  ///< 0 if it may well be chance.
 

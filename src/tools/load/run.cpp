@@ -9,6 +9,7 @@
 #include "tools/load/live_view.hpp"
 #include "tools/load/probe.hpp"
 #include "tools/load/team.hpp"
+#include "tools/load/timeline.hpp"
 #include "verdict/recent_metrics.hpp"
 
 namespace weir::tools::load {
@@ -49,6 +50,7 @@ class LoadTest {
       if (!round.finished) pull_switch(halt_.check().error_or(round.finished.error()).message);
       services_.runs->report(run.id, {participant_name(), Participant::State::stopped});
     }
+    timeline_.reset();
     compose_report(round);
     if (const Status saved = verdict::save_report(store_, report_); !saved)
       log::warning("the report is not kept in {}: {}", store_.name(), saved.error().message);
@@ -103,6 +105,7 @@ class LoadTest {
     if (team.leads()) WEIR_TRY(probe(rig, notes_));
     WEIR_TRY(team.meet(halt_));
     for (size_t i = 0; i < seeds_.size(); ++i) WEIR_TRY(rig.fill(plan_.seeds[i], seeds_[i], team.share()));
+    timeline_.emplace(store_, report_.run, team.share().index, points_);
     round = settings_.find_limit ? find_limit(rig, team) : play(rig, team, schedules_);
     return {};
   }
@@ -148,7 +151,11 @@ class LoadTest {
     if (!start) return {.tallies = Tallies(points_.size()), .finished = Failure(start.error())};
     const std::vector<Flight> flights = flights_for(rig, schedules, team.share(), *start);
     LiveView view(points_, std::ranges::max(schedules, {}, &Schedule::length).length());
-    Trial trial = fly(rig, flights, std::bind_front(&LiveView::update, &view));
+    timeline_->begin_round();
+    Trial trial = fly(rig, flights, [&](const Tallies& tallies, Duration elapsed) {
+      view.update(tallies, elapsed);
+      timeline_->update(tallies, elapsed);
+    });
     if (!trial.finished) {
       pull_switch(trial.finished.error().message);
       services_.runs->report(report_.run, {participant_name(), Participant::State::stopped});
@@ -211,6 +218,7 @@ class LoadTest {
   std::vector<Events> seeds_;
   uint64_t next_sequence_ = 1;
   std::optional<LimitFinder> finder_;
+  std::optional<Timeline> timeline_;
   std::vector<std::string> participants_;
   bool has_pipelines_ = false;
   std::vector<std::string> notes_;
