@@ -18,5 +18,7 @@ dependencies:
   - cryptography=50.0.2
   - jsonschema=4.26.0
   - prometheus_client=0.26.0
+  - playwright-python=1.58.0
+  - playwright=1.58.2
   - zsh=5.9
   - fish=4.6.0

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
-# Makes the conda-forge environments in environments/*.yml. Sourced by ./dev, which sets $root.
+# Makes the conda-forge environments in environments/*.yml. Whoever sources it sets $root.
 
+export WEIR_CACHE=${WEIR_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/weir}
 micromamba_release=https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0
 
 # Prints the path of micromamba, mamba or conda, and fetches micromamba if there is none.

@@ -1,4 +1,4 @@
-"""Runs clang-format, clang-tidy, ruff and shellcheck. Started by `./dev lint`, from the checkout's root."""
+"""Runs clang-format, clang-tidy, ruff, shellcheck, Biome and tsc. Started by `./dev lint`, from the root."""
 
 import argparse
 import functools
@@ -113,6 +113,15 @@ def passes(command: list[str], files: list[Path]) -> bool:
     return not files or subprocess.run([*command, *files]).returncode == 0
 
 
+def console_passes(files: list[Path], fix: bool) -> bool:
+    """Types cross files, so the console is checked as a whole."""
+    if not any(path.is_relative_to(ROOT / "console") for path in files):
+        return True
+    return (
+        subprocess.run([ROOT / "scripts/console.sh", "lint", *(["--write"] if fix else [])]).returncode == 0
+    )
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev lint", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help="the folder of compile_commands.json")
@@ -137,6 +146,7 @@ def main() -> int:
         "ruff check": passes(["ruff", "check", "--quiet"], python),
         "ruff format": passes(["ruff", "format", "--quiet", "--diff"], python),
         "shellcheck": passes(["shellcheck", "--external-sources"], list(filter(is_shell_script, files))),
+        "Biome or tsc": console_passes(files, arguments.fix),
         "clang-tidy": Tidy(arguments.build, arguments.toolchain).check_all(cpp),
     }
     failed = [name for name, passed in results.items() if not passed]

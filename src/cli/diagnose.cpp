@@ -1,5 +1,6 @@
 #include "cli/host.hpp"
 #include "cli/printing.hpp"
+#include "cli/reporting.hpp"
 #include "tools/diagnose/session.hpp"
 
 namespace weir::cli {
@@ -29,11 +30,13 @@ class DiagnoseCommand final : public Command {
     arguments.add("--memory SIZE", scalars_["memory"], "The memory budget. The default is 256MiB.");
     arguments.add("--name NAME", scalars_["name"], "Names the incidents and the Kafka group.");
     arguments.add("--graphviz", graphviz_, "Print the graph in Graphviz's language.");
+    html_.declare(arguments);
     host_.declare(arguments);
   }
 
   Result<Exit> run() override {
     if (graphviz_ && host_.json) return config_error("give --json or --graphviz, not both");
+    WEIR_TRY(html_.check());
     config::Scope scope = host_.scope();
     const config::Node document = WEIR_TRY(gather_settings());
     scope.jq.library_paths.push_back(document.document->folder);
@@ -49,6 +52,7 @@ class DiagnoseCommand final : public Command {
                               [&] { host->signals.wake(); });
     WEIR_TRY(session.open());
     WEIR_TRY(drive(session, *host));
+    WEIR_TRY(html_written_);
     const Exit verdict = rejections.finish();
     return settings.is_live() ? Exit::success : verdict;
   }
@@ -103,6 +107,10 @@ class DiagnoseCommand final : public Command {
                                  : (std::exchange(shown_, true) ? "\n" : "") + as_tree(diagnosis, incident);
     std::fwrite(text.data(), 1, text.size(), stdout);
     std::fflush(stdout);
+    // Live, the page shows the latest incident, also once all is well again.
+    if (html_.file.empty() || (!incident && html_has_incident_)) return;
+    html_has_incident_ = incident.has_value();
+    html_written_ = html_.write_diagnosis(as_json(diagnosis, incident));
   }
 
   std::string file_;
@@ -110,6 +118,9 @@ class DiagnoseCommand final : public Command {
   std::map<std::string, std::string> scalars_;
   std::string hosts_;
   bool graphviz_ = false;
+  HtmlArgument html_;
+  Status html_written_;
+  bool html_has_incident_ = false;
   HostArguments host_;
   bool shown_ = false;
 };

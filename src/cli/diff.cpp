@@ -24,12 +24,14 @@ class DiffCommand final : public Command {
     arguments.add("--threads N", request_.threads, "Worker threads. The default is one for each core.");
     declare_library_paths(arguments, scope_.jq.library_paths);
     junit_.declare(arguments);
+    html_.declare(arguments);
     arguments.add("--json", json_, "Print the result as JSON.");
   }
 
   Result<Exit> run() override {
     constexpr size_t most_threads = 256;
     WEIR_TRY(junit_.check());
+    WEIR_TRY(html_.check());
     request_.threads = std::clamp<size_t>(request_.threads, 1, most_threads);
     for (size_t i = 0; i < endpoints_.size(); ++i) {
       request_.sources.at(i) = WEIR_TRY(
@@ -39,7 +41,7 @@ class DiffCommand final : public Command {
     if (!map_.empty()) request_.map = WEIR_TRY(compile("--map", map_));
     if (!memory_.empty()) request_.memory_bytes = WEIR_TRY(parse_size(memory_)).bytes;
     WEIR_TRY(read_rules());
-    return deliver(verdict::render(WEIR_TRY(tools::diff::run(request_))), json_, junit_);
+    return deliver(verdict::render(WEIR_TRY(tools::diff::run(request_))), json_, junit_, html_);
   }
 
  private:
@@ -82,6 +84,7 @@ class DiffCommand final : public Command {
   std::string memory_;
   config::Scope scope_;
   JunitArgument junit_;
+  HtmlArgument html_;
   bool json_ = false;
   tools::diff::Request request_{.threads = pipeline::usable_cores()};
 };

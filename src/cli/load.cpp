@@ -21,6 +21,7 @@ class LoadCommand final : public Command {
         "Split the plan among this many processes, each started with the same --run and state store.");
     arguments.add("--json", host_.json, "Print the report as JSON.");
     junit_.declare(arguments);
+    html_.declare(arguments);
     declare_state(arguments, host_.state);
     declare_library_paths(arguments, host_.library_paths);
   }
@@ -28,6 +29,7 @@ class LoadCommand final : public Command {
   Result<Exit> run() override {
     constexpr size_t most_generators = 1000;
     WEIR_TRY(junit_.check());
+    WEIR_TRY(html_.check());
     if (settings_.generators == 0 || settings_.generators > most_generators)
       return config_error("--generators must be from 1 to {}", most_generators);
     if (settings_.generators > 1 && settings_.run.empty())
@@ -42,7 +44,7 @@ class LoadCommand final : public Command {
     Halt halt;
     const Interruption interruption(host->signals, [&] { halt.request("interrupted"); });
     const auto report = WEIR_TRY(run_load_test(plan, settings_, host->services, host->lease->id(), halt));
-    return deliver(verdict::render(report), host_.json, junit_);
+    return deliver(verdict::render(report), host_.json, junit_, html_, host->store.get());
   }
 
  private:
@@ -63,6 +65,7 @@ class LoadCommand final : public Command {
   Settings settings_;
   HostArguments host_;
   JunitArgument junit_;
+  HtmlArgument html_;
   bool dry_run_ = false;
 };
 

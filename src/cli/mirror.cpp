@@ -19,11 +19,13 @@ class MirrorCommand final : public Command {
     declare_state(arguments, host_.state);
     declare_library_paths(arguments, host_.library_paths);
     junit_.declare(arguments);
+    html_.declare(arguments);
     arguments.add("--json", host_.json, "Print the result as JSON.");
   }
 
   Result<Exit> run() override {
     WEIR_TRY(junit_.check());
+    WEIR_TRY(html_.check());
     if (!choice_.resume.empty() && !choice_.again.empty())
       return config_error("give --resume or --again, not both");
     const auto host = WEIR_TRY(Host::make(host_));
@@ -40,7 +42,7 @@ class MirrorCommand final : public Command {
     while (job.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
       if (host->signals.wait(Duration::zero()) == Signals::Event::stop) interrupt.request_stop();
     }
-    return deliver(verdict::render(WEIR_TRY(job.get())), host_.json, junit_);
+    return deliver(verdict::render(WEIR_TRY(job.get())), host_.json, junit_, html_);
   }
 
  private:
@@ -68,6 +70,7 @@ class MirrorCommand final : public Command {
   tools::mirror::JobChoice choice_;
   bool list_ = false;
   JunitArgument junit_;
+  HtmlArgument html_;
   // Both sides run on one thread, so that neither has the better core.
   HostArguments host_{.threads = 1};
 };

@@ -69,8 +69,9 @@ Result<std::vector<std::string>> find_incidents(Store& store, const IncidentQuer
         connection,
         "SELECT document FROM weir_incidents WHERE expires_ms >= $1 AND until_us >= $2 AND since_us <= $3 "
         "AND (0 = $4 OR id IN (SELECT incident FROM weir_incident_services WHERE service = $5)) "
-        "ORDER BY since_us, id",
-        {now_ms(), query.since_us, query.until_us, std::ssize(query.service), as_bytes(query.service)});
+        "AND $6 IN ('', id) ORDER BY since_us, id",
+        {now_ms(), query.since_us, query.until_us, std::ssize(query.service), as_bytes(query.service),
+         query.id});
   });
 }
 

@@ -30,6 +30,7 @@ struct IncidentQuery {
   std::string service;  ///< Any if empty.
   int64_t since_us = 0;
   int64_t until_us = INT64_MAX;
+  std::string id;  ///< Any if empty.
 };
 
 /// The documents of those that have not expired, oldest first.

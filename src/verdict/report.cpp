@@ -79,8 +79,9 @@ Result<std::optional<Rendering>> find_report(state::Store& store, const std::str
   std::optional<Rendering> found;
   WEIR_TRY(store.use(state::Store::Channel::durable, [&](sql::Connection& connection) {
     return connection.query(
-        "SELECT verdict, as_text, as_json, as_junit FROM weir_reports WHERE $1 IN ('', run) "
-        "ORDER BY saved_ms DESC LIMIT 1",
+        fmt::format("SELECT verdict, as_text, as_json, as_junit FROM weir_reports WHERE {} = $1 "
+                    "ORDER BY saved_ms DESC LIMIT 1",
+                    run.empty() ? "''" : "run"),
         {run}, [&](sql::Fields row) {
           found = {verdict_named(row[0].bytes), std::string(row[1].bytes), std::string(row[2].bytes),
                    std::string(row[3].bytes)};
