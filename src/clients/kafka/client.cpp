@@ -69,8 +69,13 @@ Result<std::unique_ptr<Client>> Client::open(rd_kafka_type_t type, Settings sett
   for (const auto& [name, value] : client->settings_.properties) {
     WEIR_TRY(set_property(configuration, name, value));
   }
-  const int own_events = type == RD_KAFKA_PRODUCER ? RD_KAFKA_EVENT_DR : RD_KAFKA_EVENT_REBALANCE;
-  rd_kafka_conf_set_events(configuration.get(), RD_KAFKA_EVENT_ERROR | own_events);
+  if (type == RD_KAFKA_PRODUCER) {
+    // With callbacks a flush frees the messages, on the thread that allocated them, where it costs least.
+    rd_kafka_conf_set_dr_msg_cb(configuration.get(), note_delivery);
+    rd_kafka_conf_set_error_cb(configuration.get(), note_error);
+  } else {
+    rd_kafka_conf_set_events(configuration.get(), RD_KAFKA_EVENT_ERROR | RD_KAFKA_EVENT_REBALANCE);
+  }
   const bool reads_token = !client->settings_.token_file.empty();
   if (reads_token) {
     rd_kafka_conf_set_oauthbearer_token_refresh_cb(configuration.get(), refresh_token);
@@ -122,6 +127,17 @@ void Client::write_log(const rd_kafka_t* handle, int level, const char* facility
   } else if (client.settings_.throttle->allows()) {
     log::warning("{}: {}", client.settings_.name, line);
   }
+}
+
+void Client::note_delivery(rd_kafka_t* /*handle*/, const rd_kafka_message_t* message, void* client) {
+  if (message->err == 0) return;
+  static_cast<Client*>(client)->setbacks_.undelivered.push_back({message->_private, message->err});
+}
+
+void Client::note_error(rd_kafka_t* /*handle*/, int code, const char* reason, void* client) {
+  Setbacks& setbacks = static_cast<Client*>(client)->setbacks_;
+  setbacks.all_brokers_down |= code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN;
+  if (code == RD_KAFKA_RESP_ERR__FATAL) setbacks.fatal_error = reason;
 }
 
 void Client::refresh_token(rd_kafka_t* handle, const char* /*unused*/, void* client) {

@@ -6,7 +6,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
@@ -34,6 +37,17 @@ struct Settings {
   std::shared_ptr<log::Throttle> throttle = std::make_shared<log::Throttle>();
 };
 
+/// What a producer has heard of while it was flushed.
+struct Setbacks {
+  struct Undelivered {
+    void* message;  ///< The opaque pointer that it was given.
+    rd_kafka_resp_err_t code;
+  };
+  std::vector<Undelivered> undelivered;
+  bool all_brokers_down = false;
+  std::optional<std::string> fatal_error;
+};
+
 /// A librdkafka instance, whose log goes to weir's. It connects in the background. Its queues, events and
 /// topics must be destroyed before it is.
 class Client {
@@ -43,8 +57,11 @@ class Client {
 
   rd_kafka_t* get() const { return handle_.get(); }
 
-  /// The next error or delivery report, or null.
+  /// A consumer's next error, or null.
   Event poll() const { return Event(rd_kafka_queue_poll(events_.get(), 0)); }
+
+  /// For the thread that flushes a producer.
+  Setbacks take_setbacks() { return std::exchange(setbacks_, {}); }
 
   /// The text of `code`. Where that only says that no broker answered, also the last cause of that.
   std::string explain(rd_kafka_resp_err_t code) const;
@@ -56,6 +73,8 @@ class Client {
   explicit Client(Settings settings) : settings_(std::move(settings)) {}
 
   static void write_log(const rd_kafka_t* handle, int level, const char* facility, const char* text);
+  static void note_delivery(rd_kafka_t* handle, const rd_kafka_message_t* message, void* client);
+  static void note_error(rd_kafka_t* handle, int code, const char* reason, void* client);
   static void refresh_token(rd_kafka_t* handle, const char* unused, void* client);
   // A consumer has left its group by now, or has given up on that.
   static void destroy(rd_kafka_t* handle) {
@@ -65,6 +84,7 @@ class Client {
   Settings settings_;
   mutable std::mutex mutex_;
   std::string last_failure_;
+  Setbacks setbacks_;
   Handle<rd_kafka_t, destroy> handle_;
   Queue events_;
 };

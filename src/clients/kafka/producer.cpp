@@ -21,6 +21,19 @@ size_t wire_bytes(const Message& message) {
   return bytes;
 }
 
+// Another core wrote all this, and librdkafka's locks and clock keep the processor from reading ahead by
+// itself.
+void prefetch_ahead(std::span<Message* const> messages) {
+  if (messages.size() <= 8) return;
+  __builtin_prefetch(messages[8]);
+  __builtin_prefetch(&messages[8]->body);
+  __builtin_prefetch(&messages[6]->row->envelope);
+  const Envelope* envelope = messages[4]->row->envelope;
+  __builtin_prefetch(envelope);
+  __builtin_prefetch(&envelope->event_time_ms);
+  if (messages[2]->key) __builtin_prefetch(messages[2]->key->data());
+}
+
 // librdkafka tells no bytes from empty ones by the pointer.
 void* pointer_to(const std::optional<std::string_view>& bytes) {
   if (!bytes) return nullptr;
@@ -74,13 +87,15 @@ Result<std::unique_ptr<Producer>> Producer::open(Settings settings, Duration tim
   properties["linger.ms"] = "900000";
   // librdkafka expires messages one by one, which could let a later one through after an earlier one.
   properties["message.timeout.ms"] = "0";
-  properties["delivery.report.only.error"] = "true";
+  properties["delivery.report.only.error"] = "false";
+  const bool own_partitioner = Partitioner::stands_in(properties);
   auto client = WEIR_TRY(Client::open(RD_KAFKA_PRODUCER, std::move(settings)));
-  return std::unique_ptr<Producer>(new Producer(std::move(client), timeout));
+  return std::unique_ptr<Producer>(new Producer(std::move(client), timeout, own_partitioner));
 }
 
-Producer::Producer(std::unique_ptr<Client> client, Duration timeout)
-    : client_(std::move(client)),
+Producer::Producer(std::unique_ptr<Client> client, Duration timeout, bool own_partitioner)
+    : partitioner_(own_partitioner ? std::make_unique<Partitioner>() : nullptr),
+      client_(std::move(client)),
       timeout_(timeout),
       max_round_messages_(client_->number("batch.num.messages")),
       max_round_bytes_(std::min(client_->number("batch.size"), client_->number("message.max.bytes"))),
@@ -104,7 +119,11 @@ Status Producer::start_round(std::span<Message* const> messages) {
   round_bytes_ = batch_header_bytes;
   if (topics_.size() >= max_open_topics) topics_.clear();
   auto topic = topics_.end();
-  for (Message* message : messages) {
+  if (partitioner_) partitioner_->move_on();
+  const int64_t now_ms = Clock::system().epoch_ms();
+  for (; !messages.empty(); messages = messages.subspan(1)) {
+    prefetch_ahead(messages);
+    Message* const message = messages.front();
     if (message->state != Message::State::pending) continue;
     const size_t bytes = wire_bytes(*message);
     const bool full = round_bytes_ + bytes > round_limit_bytes_ || round_.size() == max_round_messages_;
@@ -114,11 +133,12 @@ Status Producer::start_round(std::span<Message* const> messages) {
     const bool is_new = topic == topics_.end();
     if (is_new) {
       std::string name(message->target);
-      Topic handle(rd_kafka_topic_new(client_->get(), name.c_str(), nullptr));
+      Topic handle(rd_kafka_topic_new(client_->get(), name.c_str(),
+                                      partitioner_ ? partitioner_->configuration(*client_) : nullptr));
       if (!handle) return fatal("cannot use topic {}: {}", name, rd_kafka_err2str(rd_kafka_last_error()));
       topic = topics_.emplace(std::move(name), std::move(handle)).first;
     }
-    const auto code = enqueue(topic->second.get(), *message);
+    const auto code = enqueue(topic->second.get(), *message, now_ms);
     if (code != 0 && !round_.empty()) break;  // it gets a round of its own
     if (code != 0) failed_.push_back({message, code});
     round_.push_back(message);
@@ -129,24 +149,24 @@ Status Producer::start_round(std::span<Message* const> messages) {
   return {};
 }
 
-rd_kafka_resp_err_t Producer::enqueue(rd_kafka_topic_t* topic, Message& message) {
+rd_kafka_resp_err_t Producer::enqueue(rd_kafka_topic_t* topic, Message& message, int64_t now_ms) {
   const Envelope& envelope = *message.row->envelope;
   Headers headers = envelope.headers.empty() ? nullptr : to_kafka(envelope.headers);
   const auto code = rd_kafka_producev(
-      client_->get(), RD_KAFKA_VTYPE_RKT, topic,                                           //
-      RD_KAFKA_VTYPE_VALUE, pointer_to(message.body), message.body.value_or("").size(),    //
-      RD_KAFKA_VTYPE_KEY, pointer_to(message.key), message.key.value_or("").size(),        //
-      RD_KAFKA_VTYPE_TIMESTAMP, std::max<int64_t>(envelope.event_time_ms.value_or(0), 0),  // 0 is now
+      client_->get(), RD_KAFKA_VTYPE_RKT, topic,                                                //
+      RD_KAFKA_VTYPE_VALUE, pointer_to(message.body), message.body.value_or("").size(),         //
+      RD_KAFKA_VTYPE_KEY, pointer_to(message.key), message.key.value_or("").size(),             //
+      RD_KAFKA_VTYPE_TIMESTAMP, envelope.event_time_ms > 0 ? *envelope.event_time_ms : now_ms,  //
       RD_KAFKA_VTYPE_OPAQUE, &message, RD_KAFKA_VTYPE_HEADERS, headers.get(), RD_KAFKA_VTYPE_END);
   if (code == 0) std::ignore = headers.release();  // the message owns them now
   return code;
 }
 
 Status Producer::await_round(const std::stop_token& cancel) {
-  constexpr int slice_ms = 10;  // failed messages count as unsent until their reports are read
+  constexpr int slice_ms = 10;
   const Instant give_up = Clock::system().now() + timeout_;
   for (unsigned slices = 1; rd_kafka_flush(client_->get(), slice_ms) != 0; ++slices) {
-    WEIR_TRY(read_events());
+    WEIR_TRY(read_setbacks());
     if (!has_written_ && std::has_single_bit(slices)) hasten_start(*client_);
     if (cancel.stop_requested()) return unavailable("the write was cancelled");
     if (Clock::system().now() > give_up) {
@@ -154,26 +174,17 @@ Status Producer::await_round(const std::stop_token& cancel) {
                          format_duration(timeout_), client_->explain(RD_KAFKA_RESP_ERR__TIMED_OUT));
     }
   }
-  return read_events();
+  return read_setbacks();
 }
 
-Status Producer::read_events() {
-  while (const Event event = client_->poll()) {
-    if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_DR) {
-      while (const rd_kafka_message_t* report = rd_kafka_event_message_next(event.get())) {
-        failed_.push_back({static_cast<Message*>(report->_private), report->err});
-      }
-      continue;
-    }
-    // A producer that has written waits for its brokers, because only it can retry without duplicates.
-    const auto code = rd_kafka_event_error(event.get());
-    if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN && !has_written_) {
-      return unavailable("{}", client_->explain(code));
-    }
-    if (rd_kafka_event_error_is_fatal(event.get()) != 0) {
-      return unavailable("{}", rd_kafka_event_error_string(event.get()));
-    }
-  }
+Status Producer::read_setbacks() {
+  const Setbacks setbacks = client_->take_setbacks();
+  for (const auto& [message, code] : setbacks.undelivered)
+    failed_.push_back({static_cast<Message*>(message), code});
+  if (setbacks.fatal_error) return unavailable("{}", *setbacks.fatal_error);
+  // A producer that has written waits for its brokers, because only it can retry without duplicates.
+  if (setbacks.all_brokers_down && !has_written_)
+    return unavailable("{}", client_->explain(RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN));
   return {};
 }
 

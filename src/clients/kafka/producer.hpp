@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "clients/kafka/client.hpp"
+#include "clients/kafka/partitioner.hpp"
 #include "record/sink.hpp"
 
 namespace weir::clients::kafka {
@@ -31,14 +32,15 @@ class Producer {
     rd_kafka_resp_err_t code;
   };
 
-  Producer(std::unique_ptr<Client> client, Duration timeout);
+  Producer(std::unique_ptr<Client> client, Duration timeout, bool own_partitioner);
 
   Status start_round(std::span<Message* const> messages);
-  rd_kafka_resp_err_t enqueue(rd_kafka_topic_t* topic, Message& message);
+  rd_kafka_resp_err_t enqueue(rd_kafka_topic_t* topic, Message& message, int64_t now_ms);
   Status await_round(const std::stop_token& cancel);
-  Status read_events();
+  Status read_setbacks();
   Status settle_round();
 
+  std::unique_ptr<Partitioner> partitioner_;  // null where properties have chosen another
   std::unique_ptr<Client> client_;
   std::map<std::string, Topic, std::less<>> topics_;
   Duration timeout_;

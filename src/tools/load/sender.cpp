@@ -33,6 +33,19 @@ std::string_view digits_of(uint64_t number, Arena& arena) {
   return arena.copy(std::string_view(digits.data(), digits.size()));
 }
 
+// `sequences` rise. Events whose latencies the histogram cannot tell apart are recorded as one.
+void record_latencies(metrics::Histogram& histogram, const Flight& flight,
+                      std::span<const uint64_t> sequences, Instant now) {
+  const Duration longest = now - flight.planned(sequences.front());
+  const size_t half = sequences.size() / 2;
+  if (half == 0 || longest - (now - flight.planned(sequences.back())) < longest / 512) {
+    histogram.record(longest, sequences.size());
+    return;
+  }
+  record_latencies(histogram, flight, sequences.first(half), now);
+  record_latencies(histogram, flight, sequences.subspan(half), now);
+}
+
 }  // namespace
 
 Sender::Sender(const Context& context) : context_(context) {}
@@ -149,7 +162,7 @@ void Sender::settle(std::span<const uint64_t> sequences, const Status& outcome) 
   if (now > flight_->end() + quickest_ + slack_of(flight_->schedule)) tally_.overdue += sequences.size();
   if (outcome) {
     tally_.sent += sequences.size();
-    for (const uint64_t sequence : sequences) latency_->record(now - flight_->planned(sequence));
+    record_latencies(*latency_, *flight_, sequences, now);
   } else {
     tally_.add_errors(sequences.size(), outcome.error().message);
     if (throttle_.allows()) log::warning("{}: {}", context_.component, outcome.error().message);
