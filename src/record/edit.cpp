@@ -58,7 +58,9 @@ Value with_member(Value object, Value key, Value value, Arena& arena) {
 }
 
 Value without_member(Value object, std::string_view key, Arena& arena) {
+  if (object.form() == Value::Form::edited_object) return EditedContainer::remove_member(object, key, arena);
   const std::span<const Member> members = object.members(arena);
+  if (repays_an_index(object, members.size())) return EditedContainer::remove_member(object, key, arena);
   const size_t position = position_of(members, key);
   if (position == members.size()) return object;
   Member* copy = copy_with_room(members.first(position), members.size() - 1, arena);

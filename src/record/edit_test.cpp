@@ -25,8 +25,14 @@ TEST(Edits, LeaveEveryEarlierVersionAsItWas) {
         versions[random() % 20 == 0 ? random() % versions.size() : versions.size() - 1];
     const std::string key = std::to_string(random() % 90);
     const Value number = Value::integer(step);
-    object = with_member(object, Value::string(arena.copy(key)), number, arena);
-    members[key] = step;
+    if (random() % 4 == 0) {
+      object = without_member(object, key, arena);
+      members.erase(key);
+    } else {
+      object = with_member(object, Value::string(arena.copy(key)), number, arena);
+      members[key] = step;
+    }
+    ASSERT_EQ(object.size(arena), members.size());
     if (elements.empty() || random() % 2 == 0) {
       array = with_elements_appended(array, {&number, 1}, arena);
       elements.push_back(step);
@@ -56,7 +62,9 @@ TEST(Edits, InARunTakeMemoryInStepWithTheirNumber) {
         with_member(counts, Value::string(arena.copy(std::to_string(i % 50'000))), Value::integer(i), arena);
   }
   EXPECT_EQ(counts.get("49999", arena).as_integer(), 199'999);
-  EXPECT_LT(arena.size(), size_t{20} << 20);
+  for (int i = 1; i < 50'000; ++i) counts = without_member(counts, std::to_string(i), arena);
+  EXPECT_EQ(to_json(counts), R"({"0":150000})");
+  EXPECT_LT(arena.size(), size_t{24} << 20);
 }
 
 TEST(Keeper, CopiesWhatIsInScratchAndSharesTheRest) {

@@ -8,7 +8,15 @@ namespace weir {
 
 using Form = Value::Form;
 
-// Sizes count elements or members; a member takes two slots.
+namespace {
+
+bool is_edited(Value container) {
+  return container.form() == Form::edited_array || container.form() == Form::edited_object;
+}
+
+}  // namespace
+
+// Sizes count elements or members, holes included; a member takes two slots.
 struct EditedContainer::Store {
   Value* slots;
   size_t used;
@@ -42,6 +50,7 @@ struct EditedContainer::Version {
   Version* newer;  // ... which differs from this one in one slot
   size_t slot;
   Value previous;
+  size_t holes;
 };
 
 EditedContainer::Version& EditedContainer::version_of(Value container) {
@@ -71,19 +80,23 @@ Value EditedContainer::fresh_copy(Value container, size_t capacity, Arena& arena
   const Form form = object ? Form::edited_object : Form::edited_array;
   const Value* slots = container.pointer<Value>();
   size_t size = container.count();
+  size_t holes = 0;
   if (container.form() == form) {
     slots = store_of(container, arena).slots;
+    holes = version_of(container).holes;
   } else if (object) {
     const std::span<const Member> members = container.members(arena);
     slots = reinterpret_cast<const Value*>(members.data());
     size = members.size();
   }
-  return Value::at(form, arena.make(Version{Store::make(slots, size, capacity, object, arena)}), size);
+  return Value::at(
+      form, arena.make(Version{.store = Store::make(slots, size, capacity, object, arena), .holes = holes}),
+      size);
 }
 
 Value EditedContainer::with_room(Value container, size_t extra, Arena& arena) {
-  const size_t size = container.size(arena);
-  if (container.form() == Form::edited_array || container.form() == Form::edited_object) {
+  const size_t size = is_edited(container) ? container.count() : container.size(arena);
+  if (is_edited(container)) {
     const Store& store = store_of(container, arena);
     if (store.used == size && size + extra <= store.capacity) return container;
   }
@@ -91,15 +104,15 @@ Value EditedContainer::with_room(Value container, size_t extra, Arena& arena) {
 }
 
 Value EditedContainer::overwrite(Value container, size_t slot, Value value, Arena& arena) {
-  const bool edited = container.form() == Form::edited_array || container.form() == Form::edited_object;
-  if (!edited || store_of(container, arena).lent) {
-    container = fresh_copy(container, container.size(arena), arena);
+  if (!is_edited(container) || store_of(container, arena).lent) {
+    container = fresh_copy(container, container.count(), arena);
     version_of(container).store->slots[slot] = value;
     return container;
   }
   Version& old = version_of(container);
   Store* store = old.store;
-  old = {nullptr, arena.make(Version{store}), slot, store->slots[slot]};
+  old = {nullptr, arena.make(Version{.store = store, .holes = old.holes}), slot, store->slots[slot],
+         old.holes};
   store->slots[slot] = value;
   return Value::at(container.form(), old.newer, container.count());
 }
@@ -120,7 +133,11 @@ Value EditedContainer::append(Value array, std::span<const Value> elements, Aren
 Value EditedContainer::set_member(Value object, Value key, Value value, Arena& arena) {
   if (object.form() != Form::edited_object) object = with_room(object, 1, arena);
   const size_t found = store_of(object, arena).bucket(key.raw());
-  if (found != 0 && found <= object.count()) return overwrite(object, (2 * found) - 1, value, arena);
+  if (found != 0 && found <= object.count()) {
+    const size_t slot = (2 * found) - 1;
+    if (version_of(object).store->slots[slot].present()) return overwrite(object, slot, value, arena);
+    object = Value::object(members(object, arena));  // the key goes to the end, and its hole must not stay
+  }
 
   object = with_room(object, 1, arena);
   Store& store = *version_of(object).store;
@@ -128,6 +145,14 @@ Value EditedContainer::set_member(Value object, Value key, Value value, Arena& a
   store.slots[(2 * store.used) + 1] = value;
   store.bucket(key.raw()) = ++store.used;
   return Value::at(Form::edited_object, &version_of(object), store.used);
+}
+
+Value EditedContainer::remove_member(Value object, std::string_view key, Arena& arena) {
+  if (object.form() != Form::edited_object) object = fresh_copy(object, object.size(arena), arena);
+  if (!get(object, key, arena).present()) return object;
+  object = overwrite(object, (size_t{2} * store_of(object, arena).bucket(key)) - 1, Value(), arena);
+  ++version_of(object).holes;
+  return object;
 }
 
 Value EditedContainer::sealed(Value object, Arena& arena) {
@@ -141,6 +166,17 @@ const Value* EditedContainer::lend_slots(Value container, Arena& arena) {
   if (!store.lent) store.lent = true;  // a sealed store is not written, even with the same value
   return store.slots;
 }
+
+std::span<const Member> EditedContainer::members(Value object, Arena& arena) {
+  if (version_of(object).holes == 0)
+    return {reinterpret_cast<const Member*>(lend_slots(object, arena)), object.count()};
+  const std::span all(reinterpret_cast<const Member*>(store_of(object, arena).slots), object.count());
+  auto* kept = arena.allocate<Member>(member_count(object));
+  return {kept,
+          std::ranges::copy_if(all, kept, [](const Member& member) { return member.value.present(); }).out};
+}
+
+size_t EditedContainer::member_count(Value object) { return object.count() - version_of(object).holes; }
 
 Value EditedContainer::element(Value array, size_t index, Arena& arena) {
   return store_of(array, arena).slots[index];

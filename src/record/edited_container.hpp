@@ -13,7 +13,7 @@ namespace weir {
 /// The newest version owns the slots. An append leaves older values seeing a shorter prefix of them. A
 /// replacement turns the old version into a note of what the slot held, and reading such a version gives
 /// it a copy with the notes played backwards. Slots that have been lent out as a span are never
-/// overwritten. Objects also carry a hash index.
+/// overwritten. Objects also carry a hash index, and a removed member stays as a hole: an absent value.
 ///
 /// Since reading can write, these values stay within one arena and one thread; `keep` flattens them.
 class EditedContainer {
@@ -22,11 +22,14 @@ class EditedContainer {
   static Value set_element(Value array, size_t index, Value element, Arena& arena);
   static Value append(Value array, std::span<const Value> elements, Arena& arena);
   static Value set_member(Value object, Value key, Value value, Arena& arena);
+  static Value remove_member(Value object, std::string_view key, Arena& arena);
   /// An indexed copy that nothing will ever write to, and so any thread may read.
   static Value sealed(Value object, Arena& arena);
 
   /// These take an edited container.
   static const Value* lend_slots(Value container, Arena& arena);
+  static std::span<const Member> members(Value object, Arena& arena);
+  static size_t member_count(Value object);
   static Value element(Value array, size_t index, Arena& arena);
   static Value get(Value object, std::string_view key, Arena& arena);
 

@@ -73,6 +73,7 @@ std::string_view Value::decode(Arena& arena) const {
 }
 
 size_t Value::size(Arena& arena) const {
+  if (form() == Form::edited_object) return EditedContainer::member_count(*this);
   return form() == Form::parsed_object || form() == Form::table_row ? members(arena).size() : count();
 }
 
@@ -86,9 +87,7 @@ Value Value::edited_element(size_t index, Arena& arena) const {
 
 std::span<const Member> Value::indirect_members(Arena& arena) const {
   if (form() == Form::table_row) return table().fields(row(), arena);
-  if (form() == Form::edited_object) {
-    return {reinterpret_cast<const Member*>(EditedContainer::lend_slots(*this, arena)), count()};
-  }
+  if (form() == Form::edited_object) return EditedContainer::members(*this, arena);
   const std::span parsed(pointer<Member>(), count());
   if ((source().meta_ & unique_keys_flag) != 0) return parsed;
   if (may_repeat_a_key(parsed)) {
