@@ -78,6 +78,7 @@ class Comparison:
     max_peak_mb: float | None
     max_seconds: float | None
     max_p99_seconds: float | None
+    max_core_share: float | None
 
 
 class OutputsDiffer(Exception):
@@ -169,6 +170,7 @@ class Bench:
         max_peak_mb: float | None = None,
         max_seconds: float | None = None,
         max_p99_seconds: float | None = None,
+        max_core_share: float | None = None,
     ) -> None:
         """Runs the contenders in turns, checks their outputs and reports. The limits are for `ours`."""
         everyone = [*ours, *peers]
@@ -187,4 +189,6 @@ class Bench:
         if len(writers) > 1:
             sums = fingerprints([contender.output for contender in writers])
             check_equal(title, list(zip((contender.name for contender in writers), sums, strict=True)))
-        self.publish(Comparison(title, records, ours, peers, max_peak_mb, max_seconds, max_p99_seconds))
+        self.publish(
+            Comparison(title, records, ours, peers, max_peak_mb, max_seconds, max_p99_seconds, max_core_share)
+        )

@@ -31,16 +31,16 @@ def verdicts(comparison: Comparison, ours: dict[str, Any]) -> list[dict[str, Any
         unit = f"× {peer.name}" + (" for each CPU second" if peer.per_cpu_second else "")
         met = None if peer.target is None else ratio >= peer.target
         found.append({"value": ratio, "unit": unit, "target": peer.target, "met": met})
-    if limit := comparison.max_peak_mb:
-        found.append(
-            {"value": ours["peak_mb"], "unit": " MB", "target": limit, "met": ours["peak_mb"] < limit}
-        )
-    for limit, taken, unit in [
-        (comparison.max_seconds, ours["seconds"], " ms"),
-        (comparison.max_p99_seconds, ours["p99_seconds"], " ms at p99"),
+    for limit, taken, scale, unit in [
+        (comparison.max_peak_mb, ours["peak_mb"], 1, " MB"),
+        (comparison.max_seconds, ours["seconds"], 1000, " ms"),
+        (comparison.max_p99_seconds, ours["p99_seconds"], 1000, " ms at p99"),
+        (comparison.max_core_share, ours["cpu_seconds"] / ours["seconds"], 100, "% of a core"),
     ]:
         if limit:
-            found.append({"value": taken * 1000, "unit": unit, "target": limit * 1000, "met": taken < limit})
+            found.append(
+                {"value": taken * scale, "unit": unit, "target": limit * scale, "met": taken < limit}
+            )
     return found
 
 

@@ -2,12 +2,17 @@
 
 import functools
 import hashlib
+import os
 import subprocess
 import sys
 from pathlib import Path
 
-from bench import datasets
-from bench.harness import Bench, benchmark
+import pyarrow.compute
+import pyarrow.csv
+
+from bench import calls, datasets
+from bench.harness import Bench, Contender, benchmark
+from bench.measure import watch_process
 from tests.servers.s3 import BUCKET, KEY_ID, SECRET, running_s3
 
 SIZES = {"large": 1_000_000, "small": 10_000}
@@ -89,6 +94,27 @@ def register(extension: str) -> None:
 
 for known in FORMATS:
     register(known)
+
+
+@benchmark("format-csv-reader")
+def csv_reader(bench: Bench) -> None:
+    """A search of request logs in CSV, beside Arrow's reader, which weir would otherwise use."""
+    count = bench.scaled(calls.CALLS_COUNT // 2)
+    source, ours, found = calls.as_csv(count), bench.path("weir.txt"), []
+    wanted = {"trace_id": pyarrow.string(), "code": pyarrow.string()}
+    options = pyarrow.csv.ConvertOptions(column_types=wanted, include_columns=list(wanted))
+
+    def search() -> None:
+        table = pyarrow.csv.read_csv(source, convert_options=options)
+        found[:] = table["trace_id"].filter(pyarrow.compute.equal(table["code"], "500")).to_pylist()
+
+    program = 'select(.code == "500") | .trace_id'
+    bench.compare(
+        "CSV reader",
+        count,
+        [bench.weir("map", "-r", program, source, stdout=ours, output=lambda: ours.read_text().split())],
+        [Contender("Arrow", lambda: watch_process(os.getpid(), search), lambda: found, target=2)],
+    )
 
 
 @benchmark("format-text")

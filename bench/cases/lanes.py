@@ -1,13 +1,21 @@
-"""How quickly the kill switch acts, and what a test lane costs production."""
+"""How quickly the kill switch acts, and what a test lane, metrics and waiting cost production."""
 
 import contextlib
+import functools
+import http.client
+import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from bench import datasets
-from bench.harness import Bench, benchmark
+from bench.harness import Bench, Contender, benchmark
+from bench.measure import watch_process
+from tests.servers.kafka import running_kafka
+from tests.support.http_client import request
 from tests.support.lanes import Served
 from tests.support.program import Weir, write_lines
+from tests.support.waiting import free_port
 
 
 @contextlib.contextmanager
@@ -42,19 +50,61 @@ def kill(bench: Bench) -> None:
         bench.compare("kill", 1, [bench.weir("kill", before=flood)], max_seconds=0.25)
 
 
+@contextlib.contextmanager
+def scraping(port: int) -> Iterator[None]:
+    """Asks for the metrics ten times a second, whenever they are served."""
+    done = threading.Event()
+
+    def scrape() -> None:
+        while not done.wait(0.1):
+            with contextlib.suppress(OSError, http.client.HTTPException):
+                request(f"http://127.0.0.1:{port}/metrics")
+
+    with ThreadPoolExecutor(1) as pool:
+        scraper = pool.submit(scrape)
+        try:
+            yield
+        finally:
+            done.set()
+            scraper.result()
+
+
 @benchmark("idle-lane")
 def idle_lane(bench: Bench) -> None:
-    """A mapping of clicks with an open test run that sends nothing, beside one with no test lane."""
-    count = bench.scaled(datasets.CLICKS_COUNT)
-    source, steps = datasets.clicks(count), [{"map": "{id, type, user: .user.id}"}]
-    link = bench.path("clicks.jsonl")  # so that its twin is made here
-    link.symlink_to(source)
+    """Clicks mapped with metrics scraped and a silent test run open, beside `weir map`, which has neither."""
+    copies, count = 4, bench.scaled(datasets.CLICKS_COUNT)
+    source, program = bench.path("clicks"), 'select(.type == "purchase") | {id, user: .user.id}'
+    source.mkdir()
+    for copy in range(copies):
+        (source / f"{copy}.jsonl").symlink_to(datasets.clicks(count))
     Weir(bench.folder).run("lane", "open")
-    ours, plain = bench.path("ours.jsonl"), bench.path("plain.jsonl")
-    with_lane = bench.pipeline(link, ours, steps, name="lane", test_lane=True)
-    bench.compare(
-        "idle test lane",
-        count,
-        [bench.weir("run", with_lane, name="with an idle lane", output=ours)],
-        [bench.weir("run", bench.pipeline(link, plain, steps), name="without", output=plain, target=0.95)],
-    )
+    ours, plain, port = bench.path("ours.jsonl"), bench.path("plain.jsonl"), free_port()
+    pipeline = bench.pipeline(source, ours, [{"map": program}], test_lane=True)
+    with scraping(port):
+        bench.compare(
+            "metrics and an idle test lane",
+            copies * count,
+            [bench.weir("run", pipeline, "--metrics", str(port), output=ours)],
+            [bench.weir("map", program, source, stdout=plain, output=plain, target=0.97)],
+        )
+
+
+@benchmark("idle")
+def idle(bench: Bench) -> None:
+    """What a pipeline with a test lane takes of a core while nothing arrives, for each kind of waiting."""
+    bench.path("inbox").mkdir()
+    bench.path("log.jsonl").touch()
+    with running_kafka(bench.folder) as kafka, program(bench) as weir:
+        ends = {
+            "HTTP": (f"http://127.0.0.1:{free_port()}/", "out.jsonl"),
+            "a followed file": ({"url": "log.jsonl", "follow": True}, "out.jsonl"),
+            "a watched folder": ({"url": "inbox/", "follow": True}, "out.jsonl"),
+            "Kafka to Kafka": (kafka.url(kafka.topic(4)), kafka.url(kafka.topic(4))),
+        }
+        for name, (source, sink) in ends.items():
+            running = weir.start("run", weir.pipeline(source, sink, test_lane=True)).wait_until_ready()
+            waiting = functools.partial(watch_process, running.process.pid, lambda: time.sleep(5))
+            bench.compare(
+                f"idle, {name}", 1, [Contender("weir run", waiting, warm_up_runs=0)], max_core_share=0.01
+            )
+            running.stop()
