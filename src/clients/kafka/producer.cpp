@@ -27,7 +27,7 @@ void prefetch_ahead(std::span<Message* const> messages) {
   if (messages.size() <= 8) return;
   __builtin_prefetch(messages[8]);
   __builtin_prefetch(&messages[8]->body);
-  __builtin_prefetch(&messages[6]->row->envelope);
+  __builtin_prefetch(messages[6]->row);
   const Envelope* envelope = messages[4]->row->envelope;
   __builtin_prefetch(envelope);
   __builtin_prefetch(&envelope->event_time_ms);
