@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+CONSOLE = Path(__file__).resolve().parents[1] / "console"
 OLDEST_GLIBC = "2.34"  # that of the toolchain's sysroot
 # Libraries have their environment's path built in, and read settings and plug-ins there. In the archive it
 # becomes one that only root can make.
@@ -93,6 +94,17 @@ def add_licences(tree: Path, packages: Iterable[Package]) -> None:
                     shutil.copytree(texts, folder / package.name, dirs_exist_ok=True)
 
 
+def add_console_licences(tree: Path) -> None:
+    folder = tree / "share/weir/licences"
+    with (folder / "README.txt").open("a") as index:
+        for path, package in json.loads((CONSOLE / "package-lock.json").read_text())["packages"].items():
+            if path and not package.get("dev"):
+                name = path.removeprefix("node_modules/")
+                index.write(f"{name} {package['version']}, in the console: {package['license']}\n")
+                (folder / name).mkdir(parents=True)
+                shutil.copy(CONSOLE / path / "LICENSE", folder / name)
+
+
 def make_conda_package(tree: Path, version: str, needs: set[Package], output: Path) -> None:
     recipe = {
         "package": {"name": "weir", "version": version},
@@ -142,6 +154,7 @@ def main() -> None:
         for program in programs:
             toolchain.copy_relocated(program, program)
         add_licences(tree, [toolchain.packages[name] for name in COMPILED_IN])
+        add_console_licences(tree)
         make_conda_package(tree, version, toolchain.owners(toolchain.linked_by(programs)), output / "conda")
 
         files = {toolchain.prefix / name for name in UNLINKED_FILES}

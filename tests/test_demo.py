@@ -4,6 +4,7 @@ import re
 import signal
 from pathlib import Path
 
+from tests.support.http_client import request
 from tests.support.waiting import wait_until
 
 
@@ -30,6 +31,7 @@ def test_the_tour_shows_every_job_and_leaves_nothing_running(weir):
         "cannot be subtracted",
         '{"lines":[4],"code":"NEGATIVE_STOCK"',
         "[1] exhausted_host in stock on stock-2",
+        "/#token=",
     ]
     assert re.search(".*".join(map(re.escape, shown)), tour, re.DOTALL), tour
     wait_until(lambda: not processes_in(weir.folder), "its processes to end")
@@ -38,11 +40,29 @@ def test_the_tour_shows_every_job_and_leaves_nothing_running(weir):
     assert "is not empty" in weir.run("demo", "a shop", expect=2).stderr
 
 
-def test_a_signal_ends_its_processes_and_removes_its_folder(weir):
+def test_it_ends_with_a_console_that_has_something_on_every_page(weir):
     (temporary := weir.folder / "temporary").mkdir()
-    running = weir.start("demo", env={"TMPDIR": str(temporary)})
-    wait_until(lambda: "$ weir load" in running.stdout, "the load test", 120)
-    assert len(processes_in(temporary)) >= 2
-    assert running.stop(signal.SIGINT) == 1
+    running = weir.start("demo", "--stay", env={"TMPDIR": str(temporary)})
+    try:
+        found = wait_until(
+            lambda: re.search(r"(http://.*)/#token=(.*)\n", running.stdout), "the address", 300
+        )
+
+        def listed(path, member, field):
+            answer = request(f"{found[1]}/api/{path}", headers={"Authorization": f"Bearer {found[2]}"})
+            return [each[field] for each in answer.json()[member]]
+
+        assert {"shop", "v1", "v2"} <= set(listed("pipelines", "pipelines", "name"))
+        assert set(listed("pipelines/v2/dead-letters", "components", "name")) == {"map"}
+        assert len(listed("plans", "plans", "name")) == 2
+        assert listed("runs?kind=load", "runs", "id") == ["soak", "sale-day"]
+        assert len(listed("runs?kind=mirror", "runs", "id")) == 2
+        assert listed("flags", "flags", "name") == ["new-totals"]
+        assert len(listed("files", "codes", "code")) == 3
+        assert len(listed("incidents", "incidents", "id")) == 1
+        assert len(processes_in(temporary)) >= 3
+    finally:
+        status = running.stop(signal.SIGINT)  # a kill would leave its processes behind
+    assert status == 0
     wait_until(lambda: not processes_in(temporary), "its processes to end")
     assert list(temporary.iterdir()) == []

@@ -28,6 +28,7 @@ class DemoCommand final : public Command {
     arguments.add(
         "FOLDER", folder_,
         "A new or empty folder to work in, which is left to explore. The default is a temporary one.");
+    arguments.add("--stay", stay_, "Serve the console at the end until a signal comes, as on a terminal.");
   }
 
   Result<Exit> run() override {
@@ -40,12 +41,13 @@ class DemoCommand final : public Command {
     // HUP stops it too: the terminal has gone.
     tools::demo::Stage stage(folder,
                              [&](Duration time) { return signals.wait(time) == Signals::Event::none; });
-    WEIR_TRY(give_tour(stage));
+    WEIR_TRY(give_tour(stage, stay_));
     return Exit::success;
   }
 
  private:
   std::string folder_;
+  bool stay_ = false;
 };
 
 const bool registered = Commands::add<DemoCommand>(

@@ -21,6 +21,7 @@ constexpr size_t longest_log = size_t{1} << 20;
 constexpr std::string_view title_style = "1;35";
 constexpr std::string_view story_style = "36";
 constexpr std::string_view command_style = "1";
+constexpr std::string_view address_style = "1;4";
 
 }  // namespace
 
@@ -38,6 +39,8 @@ Status Stage::say(std::string_view text) {
   print(story_style, fmt::format("\n# {}", fmt::join(split(text, '\n'), "\n# ")));
   return {};
 }
+
+void Stage::point_to(std::string_view address) const { print(address_style, address); }
 
 Status Stage::run(const std::string& command, std::initializer_list<int> expected) {
   print(command_style, "$ " + command);

@@ -31,6 +31,7 @@ class Stage {
   Status chapter(std::string_view title);
   /// An audience first gets time to read what is above.
   Status say(std::string_view text);
+  void point_to(std::string_view address) const;
 
   /// Fails unless the exit status is among `expected`.
   Status run(const std::string& command, std::initializer_list<int> expected = {0});

@@ -110,9 +110,24 @@ Status find_the_cause(Stage& stage) {
   return stage.run("weir diagnose diagnose.yaml");
 }
 
+Status open_the_console(Stage& stage, bool stay) {
+  WEIR_TRY(stage.chapter("See it all"));
+  WEIR_TRY(
+      stage.say("The console shows the live shop and all of the above, and can run the load tests again."));
+  const std::string command =
+      fmt::format("weir console sale-day.yaml soak.yaml --listen {}", WEIR_TRY(unused_port()));
+  const Stage::Job console = WEIR_TRY(stage.start(command, "console.log", "console: ready"));
+  WEIR_TRY(stage.say(stay ? "Open this address. Ctrl-C closes the shop."
+                          : "This is no terminal, so the shop closes now. With --stay it would be open at:"));
+  stage.point_to(WEIR_TRY(stage.await(console, "http://")));
+  while (stay && stage.wait(1min)) {
+  }
+  return {};
+}
+
 }  // namespace
 
-Status give_tour(Stage& stage) {
+Status give_tour(Stage& stage, bool stay) {
   WEIR_TRY(write_shop(stage.folder(), WEIR_TRY(unused_port())));
   WEIR_TRY(stage.say(fmt::format("A day at a small shop. Every command below is really run, in {}.",
                                  stage.folder().string())));
@@ -122,7 +137,8 @@ Status give_tour(Stage& stage) {
   WEIR_TRY(mirror_the_rewrite(stage, shop));
   WEIR_TRY(roll_out(stage));
   WEIR_TRY(ingest_a_file(stage));
-  return find_the_cause(stage);
+  WEIR_TRY(find_the_cause(stage));
+  return open_the_console(stage, stay || stage.has_audience());
 }
 
 }  // namespace weir::tools::demo
