@@ -6,6 +6,11 @@ import { join } from "node:path";
 import { build } from "esbuild";
 import { parse } from "yaml";
 
+const read = (path) => readFileSync(path, "utf8");
+const licences = ["preact", "uplot", "@dagrejs/dagre", "@dagrejs/graphlib"].map(
+  (name) => `${name}\n\n${read(`node_modules/${name}/LICENSE`)}`,
+);
+
 const { outputFiles } = await build({
   entryPoints: { console: "src/console.tsx", report: "src/report.tsx", styles: "src/styles/all.css" },
   outdir: "/",
@@ -13,10 +18,11 @@ const { outputFiles } = await build({
   bundle: true,
   minify: true,
   target: "es2023",
+  legalComments: "none",
+  footer: { js: `/*\n${licences.join("\n")}*/` },
   logLevel: "warning",
 });
 const made = (name) => outputFiles.find((file) => file.path === `/${name}`).text;
-const read = (path) => readFileSync(path, "utf8");
 const hash = (text) => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 
 // A report's policy lets its own script and styles run, and nothing be fetched.

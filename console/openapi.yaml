@@ -267,7 +267,7 @@ components:
           type: array
           description: Empty unless it is running.
           items: {type: object, required: [host, pid], properties: {host: {type: string}, pid: {type: integer}}}
-        lanes: {type: array, items: {$ref: "#/components/schemas/Lane"}}
+        lanes: {type: array, description: Production's and those of open runs., items: {$ref: "#/components/schemas/Lane"}}
         dead_letters: {type: integer, description: Those in the state store.}
     Component:
       type: object
@@ -749,6 +749,7 @@ components:
         until: {type: string, format: date-time}
         evidence: {$ref: "#/components/schemas/Texts"}
         examples: {$ref: "#/components/schemas/Texts"}
+        example_traces: {type: array, items: {$ref: "#/components/schemas/ExampleTrace"}}
         paths:
           type: array
           description: The five chains of services that most of its traces took.
@@ -757,6 +758,27 @@ components:
             required: [services, traces]
             properties: {services: {$ref: "#/components/schemas/Texts"}, traces: {type: integer}}
         metrics: {type: array, items: {$ref: "#/components/schemas/Curve"}}
+    ExampleTrace:
+      type: object
+      required: [id, all_calls, calls]
+      properties:
+        id: {type: string}
+        all_calls: {type: integer}
+        calls:
+          type: array
+          description: Up to 50. Each is followed by those that it made.
+          items:
+            type: object
+            required: [service, host, method, depth, start_us, duration_us, failed, code]
+            properties:
+              service: {type: string}
+              host: {type: [string, "null"]}
+              method: {type: string}
+              depth: {type: integer}
+              start_us: {type: integer, description: After the first call's.}
+              duration_us: {type: integer}
+              failed: {type: boolean}
+              code: {type: string, description: Empty unless it failed.}
     Curve:
       type: object
       required: [name, per_second, usual, points]

@@ -12,19 +12,19 @@ cd "$root/console"
 export PATH=$PWD/node_modules/.bin:$node_folder/bin:$PATH
 
 # The packages are kept in the cache, for every checkout that has the same lock file.
-packages=$WEIR_CACHE/npm/$(sha256sum package-lock.json | cut -c1-12)
-mkdir -p "$packages"
+installed=$WEIR_CACHE/npm/$(sha256sum package-lock.json | cut -c1-12)
+mkdir -p "$installed"
 (
   flock 9
-  [[ ! -f $packages/.complete ]] || exit 0
-  echo "Installing the console's packages into $packages" >&2
-  cp package.json package-lock.json .npmrc "$packages"
-  cd "$packages"
+  [[ ! -f $installed/.complete ]] || exit 0
+  echo "Installing the console's packages into $installed" >&2
+  cp package.json package-lock.json .npmrc "$installed"
+  cd "$installed"
   npm ci --loglevel=error >&2
   touch .complete
-) 9>"$packages.lock"
+) 9>"$installed.lock"
 [[ -L node_modules ]] || rm -rf node_modules
-ln -sfn "$packages/node_modules" node_modules
+ln -sfn "$installed/node_modules" node_modules
 
 case $1 in
 bundle)

@@ -149,7 +149,8 @@ def test_a_load_test_is_started_watched_killed_and_compared(weir, page):
         weir, shop.plan("brief", [{"rate": 100, "for": "2s"}]), "--run", "before", "--html", "load.html"
     )
     visit(page, weir, "Load tests", "plans")
-    button(page, "Start soak").click()
+    button(row(page, "soak"), "Start").click()
+    button(page.get_by_role("dialog"), "Start").click()
     expect(row(card(page, "Stages"), "watch totals")).to_contain_text(re.compile(r"[1-9][\d.]*%"))
     expect(page.get_by_role("figure", name="Rate")).to_contain_text(A_RATE)
     expect(page.get_by_role("figure", name="Latency")).to_contain_text(re.compile(r"watch totals[\d.]+ .?s"))
@@ -274,7 +275,11 @@ def check_the_failing_host(page, incident):
     expect(graph.locator(".node", has_text="svc198")).to_contain_text(f"{through} traces")
     expect(graph.locator("text.faulty").last).to_have_text(str(cause["traces"]))
     expect(page.get_by_role("figure", name="thread_pool_active")).to_contain_text("thread_pool_active200")
-    expect(card(page, "Ranked causes").locator(".ids code")).to_have_text(cause["examples"])
+    traces, example = card(page, "Example traces"), cause["example_traces"][-1]
+    traces.get_by_role("link").last.click()
+    expect(traces).to_contain_text(example["id"])
+    expect(traces.get_by_role("row")).to_have_count(example["all_calls"] + 1)
+    expect(row(traces, "pay-3").first).to_contain_text("cause")
     assert graph.locator(".node").count() < 30
     link(page, "Show every service").click()
     expect(graph.locator(".node")).to_have_count(len(incident["graph"]["nodes"]) + len(incident["causes"]))

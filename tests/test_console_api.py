@@ -1,5 +1,6 @@
 """The console's API: who may ask it, and that its answers are as its description says."""
 
+import csv
 import json
 import re
 import shutil
@@ -8,10 +9,12 @@ import sqlite3
 
 import pytest
 
+from tests.servers.postgres import PASSWORD
 from tests.support import console_data as data
 from tests.support.console import Console
 from tests.support.http_client import request
 from tests.support.program import ROOT, read_lines, write_lines
+from tests.support.proxy import Proxy
 from tests.support.waiting import wait_until
 
 
@@ -104,10 +107,13 @@ def replay(console, pipeline, **body):
 
 def walk_pipelines(console, shop):
     shop.post(*map(data.order, range(1, 11)), data.order(11) | {"cents": "many"})
-    wait_until(lambda: flows(console).get("totals", {}).get("errors") == 1, "the snapshot")
-    assert {name: flow["records"] for name, flow in flows(console).items()} == {"orders": 11, "totals": 9}
-    variants = console.call("getFlag", "new-totals")["variants"]
-    assert sum(variant["records"] for variant in variants) == 9
+
+    def counts():
+        variants = console.call("getFlag", "new-totals")["variants"]
+        by_pipeline = {name: (flow["records"], flow["errors"]) for name, flow in flows(console).items()}
+        return by_pipeline, sum(variant["records"] for variant in variants)
+
+    wait_until(lambda: counts() == ({"orders": (11, 0), "totals": (9, 1)}, 9), "the snapshot")
 
     [letter] = console.call("listDeadLetters", "totals")["letters"]
     assert json.loads(letter["body"])["cents"] == "many"
@@ -136,6 +142,7 @@ def walk_runs(console, weir):
     assert console.call("killRun", run)["killed"] == [run]
     assert [one["id"] for one in console.call("getStatus")["open_runs"]] == ["other"]
     assert console.call("killAll")["killed"] == ["other"]
+    assert flows(console, run) == {}
     report = wait_until(lambda: console.call("getRun", run).get("report"), "the report")
     assert report == json.loads(weir.run("report", run, "--json", expect=1).stdout)
 
@@ -173,6 +180,20 @@ def walk_files_and_incidents(console, weir):
     threads, failures = incident["causes"][0]["metrics"]
     assert [value for _, value in threads["points"][99:101]] == [11, 200]
     assert failures["points"][0][1] == 0 < failures["points"][-1][1]
+    with (weir.folder / "calls.csv").open() as file:
+        calls = list(csv.DictReader(file))
+    traces = incident["causes"][0]["example_traces"]
+    assert [trace["id"] for trace in traces] == incident["causes"][0]["examples"]
+    for trace in traces:
+        given = [
+            (c["service"], int(c["duration_ms"]), c["code"] == "500")
+            for c in calls
+            if c["trace_id"] == trace["id"]
+        ]
+        assert sorted(
+            (c["service"], c["duration_us"] // 1000, c["failed"]) for c in trace["calls"]
+        ) == sorted(given)
+        assert [call["depth"] for call in trace["calls"][:4]] == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize("store", ["sqlite", "postgres"])
@@ -187,6 +208,30 @@ def test_every_operation_answers_as_it_is_described(weir, store, request):
     walk_flags(console, weir)
     walk_files_and_incidents(console, weir)
     assert console.succeeded == set(console.operations)
+
+
+def test_each_generator_leaves_samples_and_a_search_for_the_limit_goes_on_in_time(weir):
+    shop = data.Shop(weir)
+    plan = shop.plan("pair", [{"rate": 20, "for": "2s"}])
+    plan.write_text(plan.read_text() + "find_limit: {up_to: 40}\n")
+    generators = [weir.start("load", plan, "--run", "pair", "--generators", 2, "--find-limit") for _ in "ab"]
+    for generator in generators:
+        generator.wait(120)
+    run = Console(weir).call("getRun", "pair")
+    assert run["report"]["limit"]["rounds"]
+    assert {sample["generator"] for sample in run["samples"]} == {0, 1}
+    assert run["samples"][-1]["second"] >= 2 * len(run["report"]["limit"]["rounds"])
+
+
+def test_an_outage_of_the_store_is_reported_and_outlasted(weir, postgres):
+    with Proxy(postgres.port) as proxy:
+        weir.env["WEIR_STATE"] = postgres.url(postgres.database(), proxy.port)
+        console = Console(weir)
+        proxy.cut()
+        for operation in ["getStatus", "listPipelines", "killAll"]:
+            assert PASSWORD not in console.call(operation, expect=503)["error"]
+        proxy.restore()
+        console.call("listPipelines")
 
 
 def test_stopping_the_console_ends_its_load_tests_with_a_report(weir):

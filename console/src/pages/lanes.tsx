@@ -14,6 +14,8 @@ export const useLane = () => useAddress().query.run ?? "";
 
 export const laneOf = (pipeline: Pipeline, run: string) => pipeline.lanes.find((lane) => lane.run === run);
 
+export const withoutScheme = (url = "") => url.replace(/^\w+:\/\//, "");
+
 export const isRunning = (pipeline: Pipeline) => pipeline.processes.length > 0;
 
 export const PipelineBadge = (pipeline: Pipeline) => (
@@ -28,7 +30,7 @@ export function throughput(pipeline: Pipeline, flow: Flow | undefined): string {
 
 export function LaneChoices({ pipelines }: { pipelines: Pipeline[] }) {
   const chosen = useLane();
-  const open = pipelines.filter(isRunning).flatMap(({ lanes }) => lanes.map(({ run }) => run));
+  const open = pipelines.flatMap(({ lanes }) => lanes.map(({ run }) => run));
   const runs = [...new Set(["", ...open, chosen])];
   if (runs.length === 1) return null;
   const choices = runs.map((run) => ({

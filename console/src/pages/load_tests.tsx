@@ -3,6 +3,7 @@ import type { Plan, PlanList, Run, RunPage, Started } from "../../generated/api"
 import { call } from "../app/client";
 import { Await, useAction, useResource } from "../app/resource";
 import { addressOf, pathOf } from "../parts/address";
+import { Confirm } from "../parts/confirm";
 import { count, duration, milliseconds, rate } from "../parts/format";
 import { Icon } from "../parts/icon";
 import { Card, Page } from "../parts/layout";
@@ -24,15 +25,18 @@ function Plans() {
     location.assign(addressOf(["load", started.run]));
   };
   const button = (plan: Plan) => (
-    <button
-      type="button"
+    <Confirm
+      action="Start"
+      icon="start"
+      question={`Start ${plan.name}?`}
       disabled={busy || !!plan.error}
-      aria-label={`Start ${plan.name}`}
-      onClick={() => run(() => start(plan))}
+      onConfirm={() => run(() => start(plan))}
     >
-      <Icon name="start" />
-      Start
-    </button>
+      <p class="quiet">
+        It sends test events for {duration(plan.seconds)}, to the same machines that serve production. You can
+        kill it at any time.
+      </p>
+    </Confirm>
   );
   return (
     <>

@@ -17,6 +17,7 @@ import {
   throughput,
   useLane,
   usePipelines,
+  withoutScheme,
 } from "./lanes";
 import { TapView } from "./tap";
 
@@ -31,7 +32,9 @@ function Components({ pipeline, run }: Props) {
   const nodes = pipeline.components.map((component): GraphNode => {
     const { name, kind, url, role } = component;
     const flow = flows.get(name);
-    const dropped = flow?.filtered ? `${compact(flow.filtered)} filtered` : undefined;
+    const tally = flow?.filtered
+      ? `${compact(flow.filtered)} filtered`
+      : `${compact(flow?.records ?? 0)} passed`;
     const tappable = isRunning(pipeline) && !isSink(component);
     return {
       id: name,
@@ -43,15 +46,17 @@ function Components({ pipeline, run }: Props) {
         : undefined,
       content: (
         <>
-          <b title={name}>{name}</b>
+          <span title={name}>
+            <b>{name}</b> <span class="quiet">{name === kind ? role : kind}</span>
+          </span>
           <strong>
             {throughput(pipeline, flow)} {url && <Troubles flow={flow} />}
           </strong>
           {role === "step" ? (
-            <span class="quiet">{flow?.errors ? <Troubles flow={flow} /> : (dropped ?? kind)}</span>
+            <span class="quiet">{flow?.errors ? <Troubles flow={flow} /> : tally}</span>
           ) : (
             <span class="quiet path" title={url}>
-              <bdi>{url}</bdi>
+              <bdi>{withoutScheme(url)}</bdi>
             </span>
           )}
         </>

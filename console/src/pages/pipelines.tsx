@@ -17,6 +17,7 @@ import {
   throughput,
   useLane,
   usePipelines,
+  withoutScheme,
 } from "./lanes";
 
 function pipelineNode(pipeline: Pipeline, run: string): GraphNode {
@@ -41,12 +42,12 @@ function pipelineNode(pipeline: Pipeline, run: string): GraphNode {
   };
 }
 
-function endpointNode(id: string, { kind, url = "" }: Component): GraphNode {
+function endpointNode(id: string, { kind, url }: Component): GraphNode {
   const content = (
     <>
       <span class="quiet">{kind}</span>
       <span class="path" title={url}>
-        <bdi>{url.replace(/^\w+:\/\//, "")}</bdi>
+        <bdi>{withoutScheme(url)}</bdi>
       </span>
     </>
   );

@@ -19,7 +19,7 @@ const horizontals = {
   /** On a logarithmic scale. */
   microseconds: {
     spell: microseconds,
-    scale: { time: false, distr: 3, range: (_, low, high) => [low, high] },
+    scale: { time: false, distr: 3 },
   },
 } satisfies Record<string, { spell: (value: number) => string; scale: uPlot.Scale }>;
 
@@ -56,8 +56,8 @@ function optionsFor(element: HTMLElement, { along, series, spell, height = 170 }
     legend: { show: false },
     cursor: { y: false, drag: { x: false, y: false } },
     scales: {
-      x: horizontal.scale,
-      y: { range: (_, low, high) => uPlot.rangeNum(Math.min(0, low), high > 0 ? high : 1, 0.1, true) },
+      x: { ...horizontal.scale, range: (_, low, high) => (low < high ? [low, high] : [low - 1, high + 1]) },
+      y: { range: (_, low, high) => uPlot.rangeNum(Math.min(0, low), high > 0 ? high : 9, 0.1, true) },
     },
     axes: [
       {
@@ -73,14 +73,14 @@ function optionsFor(element: HTMLElement, { along, series, spell, height = 170 }
       {},
       ...series.map(({ colour, dashed }, index): uPlot.Series => {
         const stroke = resolved(element, seriesColour(colour ?? index));
-        const filled =
-          !dashed && (along === "microseconds" || series.filter((one) => !one.dashed).length === 1);
+        // The first is filled, so that it still shows where the next lies on it.
+        const filled = index === 0 || along === "microseconds";
         return {
           stroke,
           width: 1.5,
           spanGaps: true,
           dash: dashed ? [4, 4] : undefined,
-          fill: filled ? stroke.replace(")", ", 0.12)") : undefined,
+          fill: filled ? stroke.replace(")", ", 0.1)") : undefined,
           points: { show: (plot) => !dashed && plot.data[0].length < 12, size: 4, fill: stroke },
         };
       }),
@@ -135,7 +135,7 @@ export function Chart(props: ChartProps) {
             {place !== undefined && <b>{spell(one.values[index])}</b>}
           </span>
         ))}
-        {place !== undefined && <time>at {horizontals[along].spell(place)}</time>}
+        {pointed !== null && place !== undefined && <time>at {horizontals[along].spell(place)}</time>}
       </figcaption>
     </figure>
   );

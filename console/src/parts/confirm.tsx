@@ -14,6 +14,11 @@ interface Props {
 /** A button that asks first. The question leaves the rest of the page in reach, and so the kill button. */
 export function Confirm({ action, icon = "back", question, disabled, onConfirm, children }: Props) {
   const popover = useRef<HTMLDivElement>(null);
+  const cancel = useRef<HTMLButtonElement>(null);
+  const open = () => {
+    popover.current?.showPopover();
+    cancel.current?.focus();
+  };
   const close = () => popover.current?.hidePopover();
   const confirm = () => {
     close();
@@ -21,12 +26,7 @@ export function Confirm({ action, icon = "back", question, disabled, onConfirm, 
   };
   return (
     <>
-      <button
-        type="button"
-        disabled={disabled}
-        aria-haspopup="dialog"
-        onClick={() => popover.current?.showPopover()}
-      >
+      <button type="button" disabled={disabled} aria-haspopup="dialog" onClick={open}>
         <Icon name={icon} />
         {action}
       </button>
@@ -34,7 +34,7 @@ export function Confirm({ action, icon = "back", question, disabled, onConfirm, 
         <h2>{question}</h2>
         {children}
         <div class="controls">
-          <button type="button" autofocus onClick={close}>
+          <button type="button" ref={cancel} onClick={close}>
             Cancel
           </button>
           <button type="button" class="primary" onClick={confirm}>

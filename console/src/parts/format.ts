@@ -10,6 +10,12 @@ const shortened = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3, 
 const clockFace = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" } as const;
 const clock = new Intl.DateTimeFormat("en-US", clockFace);
 const calendar = new Intl.DateTimeFormat("en-US", { month: "short", day: "numeric", ...clockFace });
+const withYear = new Intl.DateTimeFormat("en-US", {
+  year: "numeric",
+  month: "short",
+  day: "numeric",
+  ...clockFace,
+});
 
 const spelling = (spell: (value: number) => string) => (value: Figure) =>
   value == null || !Number.isFinite(value) ? nothing : spell(value);
@@ -53,6 +59,11 @@ export const counted = (value: number, noun: string) => `${count(value)} ${noun}
 
 /** In the reader's time zone, like the next. */
 export const timeOfDay = spelling(clock.format);
-export const moment = (time: number | string) => spelling(calendar.format)(new Date(time).getTime());
+export function moment(time: number | string): string {
+  const date = new Date(time);
+  return spelling((date.getFullYear() === new Date().getFullYear() ? calendar : withYear).format)(
+    date.getTime(),
+  );
+}
 
 export const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);

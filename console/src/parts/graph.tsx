@@ -42,12 +42,11 @@ function arrange(nodes: GraphNode[], edges: GraphEdge[], labelWidth: number) {
   const places: (Point & { width: number })[] = nodes.map((_, index) => graph.node(String(index)));
   const routes = ends.map((end) => {
     const { points, x, y }: Point & { points: Point[] } = graph.edge(end);
-    const [from, to] = [places[Number(end.v)], places[Number(end.w)]];
-    if (!from || !to || from.x >= to.x) return { id: end.name, points, x, y };
-    const sides = [from.x + from.width / 2, to.x - to.width / 2] as const;
     return {
       id: end.name,
-      points: [{ x: sides[0], y: from.y }, ...points.slice(1, -1), { x: sides[1], y: to.y }],
+      from: places[Number(end.v)],
+      to: places[Number(end.w)],
+      bends: points.slice(1, -1),
       x,
       y,
     };
@@ -55,14 +54,21 @@ function arrange(nodes: GraphNode[], edges: GraphEdge[], labelWidth: number) {
   return { width, height, places, routes };
 }
 
-// Level at every point, so that an arrow meets its node head on.
-const curveThrough = (points: Point[]) =>
-  points
-    .map(({ x, y }, index) => {
-      const last = points[index - 1];
-      return last ? `C${(last.x + x) / 2},${last.y} ${(last.x + x) / 2},${y} ${x},${y}` : `M${x},${y}`;
-    })
-    .join("");
+// From side to side, and level at every point, so that an arrow meets its node head on.
+function curveOf({ from, to, bends }: ReturnType<typeof arrange>["routes"][number], stretch: number): string {
+  if (!from || !to) return "";
+  const towards = Math.sign(to.x - from.x) || 1;
+  const points = [
+    { x: from.x * stretch + (towards * from.width) / 2, y: from.y },
+    ...bends.map(({ x, y }) => ({ x: x * stretch, y })),
+    { x: to.x * stretch + ((from === to ? 1 : -towards) * to.width) / 2, y: to.y },
+  ];
+  const steps = points.map(({ x, y }, index) => {
+    const last = points[index - 1];
+    return last ? `C${(last.x + x) / 2},${last.y} ${(last.x + x) / 2},${y} ${x},${y}` : `M${x},${y}`;
+  });
+  return steps.join("");
+}
 
 /** Boxes and arrows from left to right. It is laid out again only when its shape changes, not its figures. */
 export function Graph(props: { label: string; nodes: GraphNode[]; edges: GraphEdge[]; labelWidth?: number }) {
@@ -78,14 +84,30 @@ export function Graph(props: { label: string; nodes: GraphNode[]; edges: GraphEd
     if (frame.current) observer.observe(frame.current);
     return () => observer.disconnect();
   }, []);
-  const smallestLegible = 0.75;
-  const zoom = Math.max(smallestLegible, Math.min(1, (room - 1) / width));
+  // Spare room goes to the edges. Short of room it shrinks as far as is legible, and then scrolls.
+  const fit = (room - 1) / width;
+  const stretch = Math.min(Math.max(fit, 1), 1.2);
+  const zoom = Math.min(Math.max(fit, 0.75), 1);
+  const focus =
+    places[
+      Math.max(
+        0,
+        nodes.findIndex(({ look }) => look?.includes("chosen")),
+      )
+    ];
+  useLayoutEffect(() => {
+    if (focus)
+      frame.current?.scrollTo(
+        focus.x * zoom - frame.current.clientWidth / 2,
+        focus.y * zoom - frame.current.clientHeight / 2,
+      );
+  }, [focus, zoom]);
 
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: the arrow keys scroll it
     <figure class="graph" aria-label={label} tabIndex={0} ref={frame}>
-      <div style={{ width: `${width}px`, height: `${height}px`, zoom: String(zoom) }}>
-        <svg width={width} height={height} aria-hidden="true">
+      <div style={{ width: `${width * stretch}px`, height: `${height}px`, zoom: String(zoom) }}>
+        <svg width={width * stretch} height={height} aria-hidden="true">
           <marker
             id="arrow"
             viewBox="0 0 8 8"
@@ -98,16 +120,16 @@ export function Graph(props: { label: string; nodes: GraphNode[]; edges: GraphEd
           >
             <path d="M0 0l8 4-8 4z" />
           </marker>
-          {routes.map(({ id, points }, index) => (
+          {routes.map((route, index) => (
             <path
-              key={id}
+              key={route.id}
               class={`edge ${edges[index]?.look ?? ""}`}
-              d={curveThrough(points)}
+              d={curveOf(route, stretch)}
               marker-end="url(#arrow)"
             />
           ))}
           {routes.map(({ id, x, y }, index) => (
-            <text key={id} class={edges[index]?.look} x={x} y={y}>
+            <text key={id} class={edges[index]?.look} x={x * stretch} y={y}>
               {edges[index]?.label}
             </text>
           ))}
@@ -116,7 +138,7 @@ export function Graph(props: { label: string; nodes: GraphNode[]; edges: GraphEd
           const { x = 0, y = 0 } = places[index] ?? {};
           const Box = node.address ? "a" : "div";
           const style = {
-            left: `${x - node.width / 2}px`,
+            left: `${x * stretch - node.width / 2}px`,
             top: `${y - node.height / 2}px`,
             width: `${node.width}px`,
             height: `${node.height}px`,

@@ -16,9 +16,11 @@ const stepsOf = (cause?: Cause) =>
 
 /**
  * The edges worth drawing: the main ways to the chosen cause and to the best, and then the busiest that lead
- * there, until `room` services are shown. Each service is reached before any gets a second edge.
+ * there, until enough services are shown. Each service is reached before any gets a second edge.
  */
-function chooseEdges({ graph, causes }: Diagnosis, chosen: Cause, room: number) {
+function chooseEdges({ graph, causes }: Diagnosis, chosen: Cause, whole: boolean) {
+  const room = whole ? graph.nodes.length : 12;
+  const mostEdges = whole ? 150 : graph.edges.length <= 24 ? 24 : 0;
   const busiest = graph.edges.toSorted((one, other) => other.traces - one.traces);
   const main = new Set([chosen, ...causes.slice(0, 3)].flatMap(stepsOf));
   const edges = new Set(busiest.filter(({ from, to }) => main.has(edgeKey(from, to))));
@@ -32,7 +34,7 @@ function chooseEdges({ graph, causes }: Diagnosis, chosen: Cause, room: number) 
     services.add(next.from);
   }
   for (const edge of busiest) {
-    if (edges.size < room * 1.5 && services.has(edge.from) && services.has(edge.to)) edges.add(edge);
+    if (edges.size < mostEdges && services.has(edge.from) && services.has(edge.to)) edges.add(edge);
   }
   return { services, edges: [...edges] };
 }
@@ -40,12 +42,7 @@ function chooseEdges({ graph, causes }: Diagnosis, chosen: Cause, room: number) 
 export function CauseGraph({ diagnosis, chosen }: { diagnosis: Diagnosis; chosen: Cause }) {
   const { graph, causes } = diagnosis;
   const whole = useAddress().query.graph === "all";
-  const fewest = 12;
-  const { services, edges } = chooseEdges(
-    diagnosis,
-    chosen,
-    whole ? Math.max(graph.nodes.length, 100) : fewest,
-  );
+  const { services, edges } = chooseEdges(diagnosis, chosen, whole);
   const traces = new Map(graph.nodes.map((node) => [node.service, node.traces]));
   const ways = new Set(stepsOf(chosen));
 
@@ -87,7 +84,7 @@ export function CauseGraph({ diagnosis, chosen }: { diagnosis: Diagnosis; chosen
       title="Cause graph"
       note={
         partial
-          ? `traces through ${count(services.size)} of ${counted(graph.nodes.length, "service")}, on the busiest ${count(edges.length)} of ${counted(graph.edges.length, "edge")}`
+          ? `${count(services.size)} of ${counted(graph.nodes.length, "service")} and ${count(edges.length)} of ${counted(graph.edges.length, "edge")}, with the traces through each`
           : "traces through each service, and from one to the next"
       }
       actions={

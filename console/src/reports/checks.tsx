@@ -20,7 +20,7 @@ export function Checks({ checks }: { checks: Check[] }) {
           { title: "Result", cell: ({ verdict }) => <Badge>{verdict}</Badge> },
           { title: "Check", cell: ({ name }) => name },
           {
-            title: "Of",
+            title: "Subject",
             cell: ({ subject }) => (
               <span class="clipped" title={subject}>
                 {subject}

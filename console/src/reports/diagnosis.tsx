@@ -6,6 +6,7 @@ import { Card, Choices, Tiles } from "../parts/layout";
 import { Empty } from "../parts/states";
 import { Table } from "../parts/table";
 import { CauseGraph, kindOf } from "./cause_graph";
+import { ExampleTraces } from "./example_traces";
 
 type Culprit = Pick<Cause, "service" | "host" | "kind">;
 
@@ -55,12 +56,6 @@ function Evidence({ cause }: { cause: Cause }) {
       <div class="columns">
         {curves.map((curve) => (
           <Metric key={curve.name} curve={curve} />
-        ))}
-      </div>
-      <h3>Example traces</h3>
-      <div class="ids">
-        {cause.examples.map((trace) => (
-          <code key={trace}>{trace}</code>
         ))}
       </div>
     </div>
@@ -114,12 +109,13 @@ export function DiagnosisView({ diagnosis }: { diagnosis: Diagnosis }) {
         <>
           <CauseGraph diagnosis={diagnosis} chosen={chosen} />
           <Causes causes={causes} chosen={chosen} />
+          <ExampleTraces cause={chosen} />
         </>
       ) : (
         <Empty title="Nothing stands out">No service fails or is slow more often than chance explains.</Empty>
       )}
       {retried.length > 0 && (
-        <Card title="Not causes" note="these failed, and succeeded on a retry">
+        <Card title="Retried with success" note="these failures count for no cause">
           <Table
             rows={retried}
             columns={[

@@ -69,7 +69,7 @@ export function Differences({ differences, compared, noun, sides }: Props) {
           </h3>
           <p class="quiet">
             In {counted(chosen.count, noun)}, {percent(chosen.count / compared)} of those compared
-            {types.length > 0 && `: ${types.join(", ")}`}
+            {types.length > 0 && `. By type: ${types.join(", ")}`}
           </p>
           <table>
             <thead>

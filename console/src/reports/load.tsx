@@ -9,20 +9,21 @@ import { Table } from "../parts/table";
 import { AbortNotice, Checks } from "./checks";
 import { highest, type Moment, momentsOf, type Stage, stagesOf } from "./stages";
 
-function tilesOf(stages: Stage[], seconds: number | undefined, final: boolean): Tile[] {
+function tilesOf(stages: Stage[], seconds: number | undefined, report?: LoadReport): Tile[] {
+  const finished = report !== undefined && !report.reason;
   const sends = stages.filter(({ name }) => name.startsWith("send "));
   const watches = stages.filter(({ name }) => name.startsWith("watch "));
   const errors = sum(stages.map((stage) => stage.errors));
   const missing = sum(watches.map((stage) => stage.lost ?? stage.expected - stage.count));
   return [
     { label: "Sent", value: count(sum(sends.map((stage) => stage.count))), note: `in ${duration(seconds)}` },
-    { label: final ? "Mean rate" : "Rate", value: rate(sum(sends.map((stage) => stage.rate ?? 0))) },
+    { label: report ? "Mean rate" : "Rate", value: rate(sum(sends.map((stage) => stage.rate ?? 0))) },
     { label: "Highest p99", value: milliseconds(highest(stages.map((stage) => stage.p99))) },
     { label: "Errors", value: count(errors), bad: errors > 0 },
     {
-      label: final ? "Lost" : "On their way",
+      label: finished ? "Lost" : report ? "Not yet received" : "On their way",
       value: watches.length > 0 ? count(missing) : nothing,
-      bad: final && missing > 0,
+      bad: finished && missing > 0,
     },
   ];
 }
@@ -144,9 +145,7 @@ export function LoadView({ report, samples }: { report?: LoadReport; samples: Sa
   return (
     <>
       <AbortNotice reason={report?.reason} />
-      <Tiles
-        tiles={tilesOf(stages, report?.seconds ?? last?.second, report !== undefined && !report.reason)}
-      />
+      <Tiles tiles={tilesOf(stages, report?.seconds ?? last?.second, report)} />
       {last && <Timelines moments={moments} several={samples.some(({ generator }) => generator > 0)} />}
       <Stages stages={stages} />
       {report && <Findings report={report} />}

@@ -1,6 +1,9 @@
+#include <algorithm>
+
 #include "record/json_reader.hpp"
 #include "server/console/routes.hpp"
 #include "state/dead_letter_counts.hpp"
+#include "state/runs.hpp"
 
 namespace weir::server {
 namespace {
@@ -35,6 +38,13 @@ Result<Figures> figures_of(const std::string& name, const PipelineView& view, in
 
 Answer list(state::Store& store, Monitor& monitor) {
   auto pipelines = WEIR_TRY(monitor.pipelines());
+  // A process keeps a lane's metrics for a while after its run.
+  const std::vector<state::Run> open = WEIR_TRY(state::open_runs(store));
+  for (auto& [name, view] : pipelines) {
+    std::erase_if(view.lanes, [&](const auto& lane) {
+      return !lane.first.empty() && !std::ranges::contains(open, lane.first, &state::Run::id);
+    });
+  }
   state::Counts letters = WEIR_TRY(state::dead_letters_by_pipeline(store));
   for (const auto& [name, count] : letters) pipelines.try_emplace(name);  // its letters outlast its process
   std::vector<Figures> all;

@@ -118,6 +118,9 @@ void Analyser::examine(Trace& trace, Ripeness ripeness) {
   for (const Finding& finding : trace.findings) tally_.retract(finding, trace.partition, trace.id);
   trace.findings = examiner_.judge(trace.sampled && ripeness == Ripeness::logs_complete);
   for (Finding& finding : trace.findings) tally_.add(finding, trace.partition, trace.id);
+  for (const Finding& finding : trace.findings) {
+    if (settings_.in_window(finding.time_us)) examples_.offer(trace.id, examiner_.tree(), finding.key, now_);
+  }
 
   if (!trace.sampled || trace.failed || ripeness <= trace.learned) return;
   if (ripeness >= Ripeness::calls_complete && trace.learned < Ripeness::calls_complete)
@@ -137,6 +140,7 @@ Diagnosis Analyser::diagnose() {
   }
   const auto windows = chosen | std::views::values | std::ranges::to<std::vector>();
   Diagnosis diagnosis = rank(windows, {settings_, catalog_, paths_, metrics_});
+  for (Cause& cause : diagnosis.causes) cause.example_traces = examples_.find(cause.examples);
   const std::optional<int64_t> shortest_us = horizon_.shortest_us();
   diagnosis.horizon_shortened = shortest_us || traces_.cut_short();
   diagnosis.horizon_seconds =
@@ -147,6 +151,7 @@ Diagnosis Analyser::diagnose() {
 void Analyser::drop_unchanged_since(Instant when) {
   const std::scoped_lock lock(mutex_);
   tally_.drop_unchanged_since(when);
+  examples_.drop_older_than(when);
 }
 
 std::vector<state::IncidentPart> Analyser::changed_parts() {

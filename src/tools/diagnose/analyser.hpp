@@ -5,6 +5,7 @@
 #include "state/incidents.hpp"
 #include "tools/diagnose/chosen_traces.hpp"
 #include "tools/diagnose/examiner.hpp"
+#include "tools/diagnose/example_traces.hpp"
 #include "tools/diagnose/ranking.hpp"
 
 namespace weir::tools::diagnose {
@@ -70,6 +71,7 @@ class Analyser {
   Paths paths_;
   Examiner examiner_;
   Tally tally_;
+  ExampleTraces examples_{catalog_};
   std::map<Tally::Key, Window> stored_;
 };
 

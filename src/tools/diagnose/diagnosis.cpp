@@ -90,17 +90,35 @@ class JsonReport {
     const auto path = [&](const auto& each) {
       return object({{"services", list(each.first, as_text)}, {"traces", Value::integer(each.second)}});
     };
-    return object({{"service", text(cause.service)},
-                   {"host", host(cause.host)},
-                   {"kind", text(cause.kind)},
-                   {"score", Value::real(std::round(cause.score * 10) / 10)},
-                   {"traces", Value::integer(cause.traces)},
-                   {"since", text(time_text(cause.first_us))},
-                   {"until", text(time_text(cause.last_us))},
-                   {"evidence", list(cause.evidence, as_text)},
-                   {"examples", list(cause.examples, as_text)},
-                   {"paths", list(main_paths(cause), path)},
-                   {"metrics", list(cause.metrics, [&](const MetricCurve& each) { return curve(each); })}});
+    return object(
+        {{"service", text(cause.service)},
+         {"host", host(cause.host)},
+         {"kind", text(cause.kind)},
+         {"score", Value::real(std::round(cause.score * 10) / 10)},
+         {"traces", Value::integer(cause.traces)},
+         {"since", text(time_text(cause.first_us))},
+         {"until", text(time_text(cause.last_us))},
+         {"evidence", list(cause.evidence, as_text)},
+         {"examples", list(cause.examples, as_text)},
+         {"example_traces", list(cause.example_traces, [&](const auto& each) { return trace(each); })},
+         {"paths", list(main_paths(cause), path)},
+         {"metrics", list(cause.metrics, [&](const MetricCurve& each) { return curve(each); })}});
+  }
+
+  Value trace(const ExampleTrace& trace) {
+    const auto call = [&](const ExampleTrace::Step& each) {
+      return object({{"service", text(each.service)},
+                     {"host", host(each.host)},
+                     {"method", text(each.method)},
+                     {"depth", Value::integer(each.depth)},
+                     {"start_us", Value::integer(each.start_us)},
+                     {"duration_us", Value::integer(each.duration_us)},
+                     {"failed", Value::boolean(each.failed)},
+                     {"code", text(each.code)}});
+    };
+    return object({{"id", text(trace.id)},
+                   {"all_calls", Value::integer(trace.all_calls)},
+                   {"calls", list(trace.calls, call)}});
   }
 
   Value curve(const MetricCurve& curve) {

@@ -10,6 +10,23 @@
 
 namespace weir::tools::diagnose {
 
+struct ExampleTrace {
+  struct Step {
+    std::string service;
+    std::string host;
+    std::string method;
+    std::string code;  ///< Only that of a failure.
+    uint32_t depth = 0;
+    int64_t start_us = 0;  ///< After the first call's.
+    int64_t duration_us = 0;
+    bool failed = false;
+  };
+
+  std::string id;
+  size_t all_calls = 0;
+  std::vector<Step> calls;  ///< Each is followed by those that it made. Of a large trace, only some.
+};
+
 struct Cause {
   std::string service;
   std::string host;
@@ -24,6 +41,7 @@ struct Cause {
   /// The traces that came by each chain of services, from the outermost to this one.
   std::map<std::vector<std::string>, int64_t> paths;
   std::vector<MetricCurve> metrics;
+  std::vector<ExampleTrace> example_traces;
 };
 
 /// Failures that were tried again with success.

@@ -23,6 +23,7 @@ class Examiner {
   void learn_times();
   void learn_logs();
 
+  const CallTree& tree() const { return tree_; }
   Timings& timings() { return timings_; }
 
  private:
