@@ -10,9 +10,10 @@ int compare(Run& run, Value left, Value right);
 bool equal_in_depth(Run& run, Value left, Value right);
 
 [[gnu::always_inline]] inline bool equal(Run& run, Value left, Value right) {
-  if (left.form() == Form::plain_string && right.form() == Form::plain_string) {
-    return same_bytes(left.raw(), right.raw());
-  }
+  const auto is_utf8 = [](Value value) {
+    return value.form() == Form::string || value.form() == Form::plain_string;
+  };
+  if (is_utf8(left) && is_utf8(right)) return same_bytes(left.raw(), right.raw());
   return left.kind() == right.kind() && equal_in_depth(run, left, right);
 }
 

@@ -17,14 +17,13 @@ Value equality(Run& run, Value left, Value right) {
 
 template <class Test>
 Value ordering(Run& run, Value left, Value right) {
-  if (right.form() == Form::integer) {
-    const Value number = left.parsed_number();
-    if (number.form() == Form::integer)
-      return Value::boolean(Test()(number.as_integer(), right.as_integer()));
-  } else if (right.form() == Form::real && left.form() == Form::integer) {
-    const auto number = static_cast<double>(left.as_integer());
-    if (std::islessgreater(number, right.as_double()))
-      return Value::boolean(Test()(number, right.as_double()));
+  if (left.is(Kind::number) && right.is(Kind::number)) {
+    const Value a = left.parsed_number();
+    const Value b = right.parsed_number();
+    if (a.form() == Form::integer && b.form() == Form::integer)
+      return Value::boolean(Test()(a.as_integer(), b.as_integer()));
+    if (std::islessgreater(a.as_double(), b.as_double()))
+      return Value::boolean(Test()(a.as_double(), b.as_double()));
   }
   return Value::boolean(Test()(compare(run, left, right), 0));
 }
