@@ -1,5 +1,4 @@
-#include "config/file_kind.hpp"
-
+#include "config/plan_kind.hpp"
 #include "record/json_writer.hpp"
 #include "tools/load/plan.hpp"
 
@@ -33,23 +32,8 @@ constexpr std::string_view sample_events = R"({"id":1,"status":"paid","total":13
 {"id":2,"status":"cancelled","total":0}
 )";
 
-class PlanFile final : public config::FileKind {
+class PlanFile final : public config::PlanKind<Plan, parse_plan, &Plan::endpoints> {
  public:
-  config::Shape shape() const override { return config::OptionType<Plan>::shape(); }
-
-  Status check(const config::Node& document, config::Scope& scope) const override {
-    WEIR_TRY(parse_plan(document, scope));
-    return {};
-  }
-
-  Result<std::vector<std::shared_ptr<const config::EndpointSpec>>> endpoints(
-      const config::Node& document, config::Scope& scope) const override {
-    const auto plan = std::make_shared<Plan>(WEIR_TRY(parse_plan(document, scope)));
-    std::vector<std::shared_ptr<const config::EndpointSpec>> all;
-    for (const config::EndpointSpec* endpoint : plan->endpoints()) all.emplace_back(plan, endpoint);
-    return all;
-  }
-
   std::vector<Sample> samples(const std::filesystem::path& name) const override {
     const std::string events = name.stem().string() + "-events.jsonl";
     return {{name, fmt::format(sample_plan, fmt::arg("events", to_json(Value::string(events))))},

@@ -1,5 +1,4 @@
-#include "config/file_kind.hpp"
-
+#include "config/plan_kind.hpp"
 #include "record/json_writer.hpp"
 #include "tools/mirror/plan.hpp"
 
@@ -36,23 +35,8 @@ constexpr std::string_view sample_events =
 {"id":3,"type":"paid","tags":["new"],"items":[{"price":20,"quantity":1}]}
 )";
 
-class PlanFile final : public config::FileKind {
+class PlanFile final : public config::PlanKind<Plan, parse_plan, &Plan::twinned> {
  public:
-  config::Shape shape() const override { return config::OptionType<Plan>::shape(); }
-
-  Status check(const config::Node& document, config::Scope& scope) const override {
-    WEIR_TRY(parse_plan(document, scope));
-    return {};
-  }
-
-  Result<std::vector<std::shared_ptr<const config::EndpointSpec>>> endpoints(
-      const config::Node& document, config::Scope& scope) const override {
-    const auto plan = std::make_shared<Plan>(WEIR_TRY(parse_plan(document, scope)));
-    std::vector<std::shared_ptr<const config::EndpointSpec>> all;
-    for (const config::EndpointSpec* endpoint : plan->twinned()) all.emplace_back(plan, endpoint);
-    return all;
-  }
-
   std::vector<Sample> samples(const std::filesystem::path& name) const override {
     const std::string events = name.stem().string() + "-events.jsonl";
     const std::string old_file = name.stem().string() + "-old.yaml";
