@@ -79,3 +79,13 @@ def test_a_lookup_finds_ids_of_any_type_and_nested_fields(weir, collection, endp
         steps = [{"lookup": {"from": endpoint | options, "key": ".", "into": "."}}, {"map": ".n"}]
         result = weir.run("run", weir.pipeline("-", "-", steps), stdin=as_lines(keys))
         assert parse_lines(result.stdout) == [0, 1, 2]
+
+
+def test_a_write_waits_until_it_would_survive_a_crash(weir, mongodb, collection, endpoint):
+    mongodb.database.command("profile", 2)
+    weir.run("run", weir.pipeline("-", endpoint), stdin='{"a":1}')
+    mongodb.database.command("profile", 0)
+    write = mongodb.database["system.profile"].find_one({"ns": collection.full_name, "op": {"$ne": "query"}})
+    assert write["writeConcern"]["w"] == "majority"
+    unanswered = weir.pipeline("-", endpoint | {"url": mongodb.url() + "?w=0"})
+    assert "w=0" in weir.run("check", unanswered, expect=2).stderr

@@ -48,14 +48,25 @@ Result<Uri> parse_url(const std::string& url) {
   if (!uri) return config_error("{}", redact(error.message));
   if (mongoc_uri_get_database(uri.get()) == nullptr)
     return config_error("the URL names no database; write mongodb://HOST/DATABASE");
+  // By default a lone server answers before a write is in its journal, and loses it in a crash.
+  const mongoc_write_concern_t* given = mongoc_uri_get_write_concern(uri.get());
+  if (!mongoc_write_concern_is_acknowledged(given))
+    return config_error("with w=0 weir could not tell whether a record was written; remove it from the URL");
+  if (mongoc_write_concern_get_w(given) == MONGOC_WRITE_CONCERN_W_DEFAULT) {
+    const Handle<mongoc_write_concern_t, mongoc_write_concern_destroy> durable(
+        mongoc_write_concern_copy(given));
+    mongoc_write_concern_set_w(durable.get(), MONGOC_WRITE_CONCERN_W_MAJORITY);
+    mongoc_uri_set_write_concern(uri.get(), durable.get());
+  }
   return uri;
 }
 
-// Codes for a server that is not ready, is changing its primary, lacks space, or refuses the credentials.
+// Codes for a server that is not ready, is changing its primary or its shards, lacks space, or refuses the
+// credentials.
 bool is_outage(uint32_t code) {
-  static constexpr std::array<uint32_t, 24> codes{6,    7,     13,    18,    24,    43,    50,    64,
-                                                  89,   91,    112,   133,   175,   189,   237,   262,
-                                                  9001, 10107, 11600, 11601, 11602, 13435, 13436, 14031};
+  static constexpr auto codes = std::to_array<uint32_t>(
+      {6,   7,   13,  18,  24,  43,   50,    63,    64,    89,    91,    112,   133,   134,  150,
+       175, 189, 234, 237, 262, 9001, 10107, 11600, 11601, 11602, 13388, 13435, 13436, 14031});
   return std::ranges::contains(codes, code);
 }
 
