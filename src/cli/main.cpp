@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdlib>
@@ -138,6 +140,11 @@ int main(int count, char** words) {
   // Writes to a closed pipe or past the file size limit then fail with an error that can be reported.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // The usual soft limit of 1,024 is below what a listener, a load test or a folder of outputs needs.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
   // With this pool a Parquet run takes a quarter less memory. It is set here because no thread has started
   // yet.
   setenv("ARROW_DEFAULT_MEMORY_POOL", "jemalloc", 0);

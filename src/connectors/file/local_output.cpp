@@ -1,13 +1,13 @@
 #include "connectors/file/local_output.hpp"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 
 #include <cerrno>
 #include <mutex>
 #include <random>
 
 #include "connectors/file/local_store.hpp"
+#include "connectors/file/marked_write.hpp"
 #include "connectors/file/torn_end.hpp"
 #include "formats/descriptor_stream.hpp"
 
@@ -34,44 +34,34 @@ bool sync_folder(const fs::path& folder) {
   return !handle || ::fsync(handle.get()) == 0 || errno == EINVAL;
 }
 
-Status make_folder(const fs::path& folder) {
+Status make_folder(const fs::path& folder, const DiskRoom& room) {
   std::error_code error;
   if (fs::is_directory(folder, error)) return {};
-  WEIR_TRY(make_folder(folder.parent_path()));
-  fs::create_directory(folder, error);
-  if (error) return fatal("cannot make the folder {}: {}", folder.string(), error.message());
+  WEIR_TRY(make_folder(folder.parent_path(), room));
+  const auto make = [&] {
+    fs::create_directory(folder, error);
+    errno = error.value();
+    return !error;
+  };
+  if (!room.attempt(folder.native(), make))
+    return fatal("cannot make the folder {}: {}", folder.string(), error.message());
   if (!sync_folder(folder.parent_path())) return cannot_write(folder.string());
   return {};
 }
 
-// A finite run keeps every file of a folder open until its end.
-void allow_many_descriptors() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    rlimit limit{};
-    if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-    limit.rlim_cur = limit.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &limit);
-  });
-}
-
 class ReplacingOutput final : public ObjectOutput {
  public:
-  explicit ReplacingOutput(std::string name) : name_(std::move(name)), path_(resolved_path(name_)) {}
+  ReplacingOutput(std::string name, DiskRoom room)
+      : name_(std::move(name)), path_(resolved_path(name_)), room_(std::move(room)) {}
   ~ReplacingOutput() override { remove_temporary(); }
 
   Status open() {
-    WEIR_TRY(make_folder(path_.parent_path()));
+    WEIR_TRY(make_folder(path_.parent_path(), room_));
     struct stat old{};
     const bool replaces = ::stat(path_.c_str(), &old) == 0;
     if (replaces && ::access(path_.c_str(), W_OK) != 0) return cannot_write(name_);
     const mode_t mode = replaces ? old.st_mode & ACCESSPERMS : new_file_mode;
-    file_ = Descriptor(::open(path_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode));
-    if (!file_) {  // not every file system has files without a name
-      choose_temporary();
-      file_ = Descriptor(::open(temporary_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode));
-    }
-    if (!file_) return cannot_write(name_);
+    if (!room_.attempt(name_, [&] { return create(mode); })) return cannot_write(name_);
     if (replaces) {
       std::ignore = ::fchown(file_.get(), old.st_uid, old.st_gid);  // only root may give a file away
       ::fchmod(file_.get(), mode);
@@ -81,7 +71,8 @@ class ReplacingOutput final : public ObjectOutput {
 
   Status write(std::span<const std::string_view> pieces) override {
     constexpr uint64_t writeback_bytes = uint64_t{16} << 20;
-    if (!formats::write_all(file_.get(), pieces)) return cannot_write(name_);
+    if (!room_.attempt(name_, [&] { return append_all_or_nothing(file_, pieces); }))
+      return cannot_write(name_);
     const uint64_t before = std::exchange(size_bytes_, size_bytes_ + total_size(pieces));
     // The disk starts early, so that the final sync has little left to wait for.
     if (before / writeback_bytes != size_bytes_ / writeback_bytes)
@@ -114,9 +105,21 @@ class ReplacingOutput final : public ObjectOutput {
   }
 
  private:
+  bool create(mode_t mode) {
+    temporary_.clear();
+    file_ = Descriptor(::open(path_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode));
+    if (!file_) {  // not every file system has files without a name
+      choose_temporary();
+      file_ = Descriptor(::open(temporary_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode));
+    }
+    return static_cast<bool>(file_);
+  }
+
   bool link_to(const fs::path& path) const {
-    return ::linkat(AT_FDCWD, descriptor_path(file_.get()).c_str(), AT_FDCWD, path.c_str(),
-                    AT_SYMLINK_FOLLOW) == 0;
+    const std::string nameless = descriptor_path(file_.get());
+    return room_.attempt(name_, [&] {
+      return ::linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+    });
   }
 
   // Hidden, so that no source takes it for input.
@@ -132,21 +135,27 @@ class ReplacingOutput final : public ObjectOutput {
 
   std::string name_;
   fs::path path_;
+  DiskRoom room_;
   fs::path temporary_;
   Descriptor file_;
 };
 
 class AppendingOutput final : public ObjectOutput {
  public:
-  AppendingOutput(std::string name, formats::FileType type) : name_(std::move(name)), type_(type) {}
+  AppendingOutput(std::string name, formats::FileType type, DiskRoom room)
+      : name_(std::move(name)), type_(type), room_(std::move(room)) {}
 
   Status open() {
     const fs::path folder = fs::path(resolved_path(name_)).parent_path();
-    WEIR_TRY(make_folder(folder));
-    file_ = Descriptor(::open(name_.c_str(), O_CREAT | O_APPEND | O_RDWR | O_CLOEXEC, new_file_mode));
-    if (!file_ || !sync_folder(folder)) return cannot_write(name_);
-    if (Status mended = mend_torn_end(file_, name_, type_); !mended)
-      return within(name_, std::move(mended.error()));
+    WEIR_TRY(make_folder(folder, room_));
+    const auto create = [&] {
+      file_ = Descriptor(::open(name_.c_str(), O_CREAT | O_APPEND | O_RDWR | O_CLOEXEC, new_file_mode));
+      return static_cast<bool>(file_);
+    };
+    if (!room_.attempt(name_, create) || !sync_folder(folder)) return cannot_write(name_);
+    Status mended =
+        drop_unfinished_write(file_, name_).and_then([&] { return mend_torn_end(file_, name_, type_); });
+    if (!mended) return within(name_, std::move(mended.error()));
     size_bytes_ = ::lseek(file_.get(), 0, SEEK_END);
     return {};
   }
@@ -158,12 +167,7 @@ class AppendingOutput final : public ObjectOutput {
   }
 
   Status write(std::span<const std::string_view> pieces) override {
-    const off_t whole = ::lseek(file_.get(), 0, SEEK_END);
-    if (!formats::write_all(file_.get(), pieces)) {
-      Failure failure = cannot_write(name_);
-      std::ignore = ::ftruncate(file_.get(), whole);  // or else the next start mends it
-      return failure;
-    }
+    if (!room_.attempt(name_, [&] { return append_marked(file_, pieces); })) return cannot_write(name_);
     size_bytes_ += total_size(pieces);
     return {};
   }
@@ -173,6 +177,7 @@ class AppendingOutput final : public ObjectOutput {
  private:
   std::string name_;
   formats::FileType type_;
+  DiskRoom room_;
   Descriptor file_;
 };
 
@@ -213,19 +218,19 @@ class StreamOutput final : public ObjectOutput {
 
 template <class Output>
 Result<std::unique_ptr<ObjectOutput>> opened(std::unique_ptr<Output> output) {
-  allow_many_descriptors();
   WEIR_TRY(output->open());
   return output;
 }
 
 }  // namespace
 
-Result<std::unique_ptr<ObjectOutput>> replacing_output(const std::string& path) {
-  return opened(std::make_unique<ReplacingOutput>(path));
+Result<std::unique_ptr<ObjectOutput>> replacing_output(const std::string& path, DiskRoom room) {
+  return opened(std::make_unique<ReplacingOutput>(path, std::move(room)));
 }
 
-Result<std::unique_ptr<ObjectOutput>> appending_output(const std::string& path, formats::FileType type) {
-  return opened(std::make_unique<AppendingOutput>(path, type));
+Result<std::unique_ptr<ObjectOutput>> appending_output(const std::string& path, formats::FileType type,
+                                                       DiskRoom room) {
+  return opened(std::make_unique<AppendingOutput>(path, type, std::move(room)));
 }
 
 Result<std::unique_ptr<ObjectOutput>> device_output(const std::string& path, const std::stop_token& cancel) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "connectors/file/local_output.hpp"
+#include "connectors/file/marked_write.hpp"
 #include "formats/descriptor_stream.hpp"
 
 namespace weir::connectors {
@@ -85,8 +86,9 @@ class LocalStore final : public ObjectStore {
     if (name == standard_stream || name == "/dev/stdout") return standard_output(cancel);
     if (name == "/dev/stderr" || (::stat(name.c_str(), &status) == 0 && !S_ISREG(status.st_mode)))
       return device_output(name, cancel);
-    if (publishing == Publishing::at_end) return replacing_output(name);
-    return appending_output(name, format_.type_of(name));
+    if (publishing == Publishing::at_end) return replacing_output(name, disk_room(cancel));
+    mend_once(fs::absolute(name).parent_path());
+    return appending_output(name, format_.type_of(name), disk_room(cancel));
   }
 
   Status remove(const std::string& name, const std::stop_token&) override {
@@ -105,7 +107,14 @@ class LocalStore final : public ObjectStore {
   bool is_remote() const override { return false; }
 
  private:
+  void mend_once(const fs::path& folder) {
+    constexpr size_t most_remembered = 10'000;
+    if (mended_.size() == most_remembered) mended_.clear();
+    if (mended_.insert(folder).second) drop_unfinished_writes(folder);
+  }
+
   const formats::FileFormatOptions& format_;
+  std::set<fs::path> mended_;  // only a sink's own thread appends
 };
 
 }  // namespace

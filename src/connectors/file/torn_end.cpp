@@ -28,15 +28,15 @@ bool is_torn_json(std::string_view line) {
   return line.find_first_of("{[\"") == 0 && line.size() <= max_record_bytes && !parse_json(line, arena);
 }
 
-Status drop_from(const Descriptor& file, const std::string& name, size_t whole, size_t size) {
+}  // namespace
+
+Status drop_end(const Descriptor& file, std::string_view name, size_t whole, size_t size) {
   if (whole == size) return {};
   log::warning("{}: dropping {} of a write that was cut short", name, counted(size - whole, "byte"));
   if (::ftruncate(file.get(), static_cast<off_t>(whole)) != 0)
     return fatal("cannot mend it: {}", errno_text());
   return {};
 }
-
-}  // namespace
 
 Status mend_torn_end(const Descriptor& file, const std::string& name, formats::FileType type) {
   const size_t size = ::lseek(file.get(), 0, SEEK_END);
@@ -49,14 +49,14 @@ Status mend_torn_end(const Descriptor& file, const std::string& name, formats::F
     // weir's own frames are small, so anything longer is somebody else's data.
     if (size - whole > max_record_bytes || whole == 0)
       return fatal("its compressed data is truncated, so nothing can be added; move it away");
-    return drop_from(file, name, whole, size);
+    return drop_end(file, name, whole, size);
   }
   if (type.format == Format::raw) return {};
   const std::string line = WEIR_TRY(last_line(file, size));
   if (line.empty()) return {};
   const bool json =
       type.format == Format::unnamed || type.format == Format::json_lines || type.format == Format::json;
-  if (json && is_torn_json(line)) return drop_from(file, name, size - line.size(), size);
+  if (json && is_torn_json(line)) return drop_end(file, name, size - line.size(), size);
   if (!formats::write_all(file.get(), {{"\n"}})) return fatal("cannot mend it: {}", errno_text());
   return {};
 }

@@ -21,8 +21,8 @@ ObjectSet::ObjectSet(Settings settings, formats::FileEncoder& encoder, const std
 
 // Sorted by name, parts are in the order of their writing, and two processes never choose the same one.
 std::string ObjectSet::part_name() {
-  const std::chrono::sys_time<std::chrono::milliseconds> now{
-      std::chrono::milliseconds(settings_.clock.epoch_ms())};
+  last_part_ms_ = std::max(last_part_ms_, settings_.clock.epoch_ms());  // the clock may be set back
+  const std::chrono::sys_time<std::chrono::milliseconds> now{std::chrono::milliseconds(last_part_ms_)};
   return fmt::format("part-{:%Y%m%dT%H%M%S}Z-{:06}-{}{}", now, ++parts_, run_name_, settings_.extension);
 }
 

@@ -51,6 +51,7 @@ class ObjectSet {
   const std::stop_token& cancel_;
   std::string run_name_;
   uint64_t parts_ = 0;
+  int64_t last_part_ms_ = 0;
   Targets open_;
   std::deque<std::unique_ptr<ObjectOutput>> closed_;
   std::optional<Instant> first_uncommitted_;

@@ -9,10 +9,17 @@
 #include "connectors/objects/path_encoder.hpp"
 #include "connectors/objects/verdict_encoder.hpp"
 #include "connectors/twins/naming.hpp"
+#include "record/error_log.hpp"
 #include "record/json_writer.hpp"
 
 namespace weir::connectors {
 namespace {
+
+std::stop_token cancelled_already() {
+  std::stop_source source;
+  source.request_stop();
+  return source.get_token();
+}
 
 class ObjectSink final : public Sink {
  public:
@@ -44,7 +51,7 @@ class ObjectSink final : public Sink {
  private:
   std::unique_ptr<formats::FileEncoder> encoder_;
   PathEncoder by_path_;
-  std::stop_token cancel_;
+  std::stop_token cancel_ = cancelled_already();  // until the first write, nothing could end a wait
   ObjectSet objects_;
 };
 
@@ -120,6 +127,7 @@ Result<std::unique_ptr<Sink>> ObjectSinkSpec::open_at(std::shared_ptr<ObjectStor
                           .appends = appends,
                           .roll_bytes = roll_size_.bytes,
                           .roll_every = roll_every_.value_or(usual_age)});
+  if (endless) store->wait_for_room(std::bind_front(&ErrorLog::report, std::make_shared<ErrorLog>(context)));
   if (one_object) WEIR_TRY(sink->open_only_object());
 
   std::shared_ptr<Landings> landings = one_object ? nullptr : Landings::find(context);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/function_ref.hpp"
+#include "connectors/objects/disk_room.hpp"
 #include "formats/byte_stream.hpp"
 #include "record/context.hpp"
 
@@ -68,6 +69,15 @@ class ObjectStore {
 
   /// A remote store cannot append, has no room to keep unpublished objects, and is worth reading ahead.
   virtual bool is_remote() const = 0;
+
+  /// From here on, outputs wait for room on a full disk.
+  void wait_for_room(Report report) { full_disk_report_ = std::move(report); }
+
+ protected:
+  DiskRoom disk_room(const std::stop_token& cancel) const { return {full_disk_report_, cancel}; }
+
+ private:
+  Report full_disk_report_;
 };
 
 }  // namespace weir::connectors

@@ -1,7 +1,5 @@
 #include "tools/load/sender.hpp"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <array>
 
@@ -16,13 +14,6 @@ using namespace std::chrono_literals;
 
 constexpr size_t default_connections = 512;
 constexpr size_t most_threads = 256;
-
-void allow_many_sockets() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 // How long after the schedule's end an event may be done, beyond the least that one takes, and the rate still
 // count as kept.
@@ -62,8 +53,7 @@ Result<std::unique_ptr<Sender>> Sender::open(const Traffic& traffic, const Conte
     concurrent = dynamic_cast<ConcurrentSink*>(sink.get()) != nullptr;
     const size_t connections =
         concurrent && in_flight == 1 ? traffic.connections.value_or(default_connections) : in_flight;
-    if (concurrent) allow_many_sockets();
-    sender->keeps_order_ = connections == 1;
+    if (concurrent) sender->keeps_order_ = connections == 1;
     sender->lines_.push_back(Line::over(std::move(sink), spec.limits.batch_size, connections, *sender));
   }
   return sender;

@@ -96,11 +96,16 @@ class Download final : public formats::ByteStream {
 // Gathers an object in a scratch file, so that memory stays small and an upload can be repeated.
 class Upload final : public ObjectOutput {
  public:
-  Upload(std::shared_ptr<S3Client> client, std::string key, Descriptor file, const std::stop_token& cancel)
-      : client_(std::move(client)), key_(std::move(key)), file_(std::move(file)), cancel_(cancel) {}
+  Upload(std::shared_ptr<S3Client> client, std::string key, Descriptor file, DiskRoom room,
+         const std::stop_token& cancel)
+      : client_(std::move(client)),
+        key_(std::move(key)),
+        file_(std::move(file)),
+        room_(std::move(room)),
+        cancel_(cancel) {}
 
   Status write(std::span<const std::string_view> pieces) override {
-    if (!formats::write_all(file_.get(), pieces))
+    if (!room_.attempt("a temporary file", [&] { return append_all_or_nothing(file_, pieces); }))
       return fatal("cannot gather {} in a temporary file: {}; set TMPDIR", client_->shown(key_),
                    errno_text());
     for (const std::string_view piece : pieces) size_bytes_ += piece.size();
@@ -122,6 +127,7 @@ class Upload final : public ObjectOutput {
   std::shared_ptr<S3Client> client_;
   std::string key_;
   Descriptor file_;
+  DiskRoom room_;
   const std::stop_token& cancel_;
 };
 
@@ -147,7 +153,8 @@ class S3Store final : public ObjectStore {
 
   Result<std::unique_ptr<ObjectOutput>> create(const std::string& name, Publishing,
                                                const std::stop_token& cancel) override {
-    return std::make_unique<Upload>(client_, name, WEIR_TRY(formats::scratch_file()), cancel);
+    return std::make_unique<Upload>(client_, name, WEIR_TRY(formats::scratch_file()), disk_room(cancel),
+                                    cancel);
   }
 
   Status remove(const std::string& name, const std::stop_token& stop) override {
