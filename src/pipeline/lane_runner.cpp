@@ -253,11 +253,17 @@ void LaneRunner::after_step(Stage& stage, Place work, const StepRunner::Entry& e
   steps_[work->step].leave(entry, batch);
   tap(pipeline_.steps[work->step].name, batch);
   if (!batch.postponed.empty()) {
-    Work rest{.batch = batch.split(std::exchange(batch.postponed, {})),
+    // Rows that one step postpones again point into none of what it has made of the rows between.
+    const bool again = work->continues && work->postponing_step == work->step;
+    auto keeper = again ? work->keeper : std::make_shared<Batch>(batch.split({}));
+    work->keeper.reset();
+    Work rest{.batch = keeper->split(std::exchange(batch.postponed, {})),
               .step = work->step,
               .receipt = work->receipt,
               .numbered = work->numbered,
-              .continues = true};
+              .continues = true,
+              .keeper = keeper,
+              .postponing_step = work->step};
     rest.batch.ack = batch.ack.share();
     rest.lease = Budget::Lease(budget_, stage.account(), rest.batch.bytes());
     work->lease.set(stage.account(), batch.bytes());

@@ -58,8 +58,10 @@ class LaneRunner {
     Budget::Lease lease;
     size_t step = 0;  // the next one
     Receipt receipt;
-    bool numbered = false;   // whether `receipt.first_record` is set
-    bool continues = false;  // whether it holds the postponed rows of the work before it
+    bool numbered = false;          // whether `receipt.first_record` is set
+    bool continues = false;         // whether it holds the postponed rows of the work before it
+    std::shared_ptr<Batch> keeper;  // of the memory that those rows point into
+    size_t postponing_step = 0;
     std::vector<Addressed> parcels;
     std::string origin;  // to revoke
   };

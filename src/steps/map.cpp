@@ -32,7 +32,7 @@ class Map final : public PureStep {
         output.push_back({keeper.keep(value), row->record, row->envelope});
       });
       if (status) [[likely]] {
-        output_bytes += keeper.bytes();
+        output_bytes += keeper.bytes() + ((output.size() - earlier) * sizeof(Row));
       } else {
         // All or nothing, so that replaying the dead letter repeats no output.
         output.resize(earlier);
