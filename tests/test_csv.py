@@ -130,3 +130,13 @@ def test_the_public_files(weir, public_data):
         if path.stem.endswith("crlf"):  # a checkout may have changed its line ends
             data = data.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
         assert read(weir, path.name, data)[0] == json.loads(path.with_suffix(".json").read_bytes())
+
+
+def test_many_empty_lines_before_the_header_do_not_end_the_file(weir):
+    (weir.folder / "in.csv").write_text("\n" * 300_000 + "a,b\n1,2\n")
+    assert weir.map(".", "in.csv") == [{"a": "1", "b": "2"}]
+
+
+def test_a_name_that_repeats_often_is_numbered_in_turn(weir):
+    (weir.folder / "in.csv").write_text("a," * 99 + "a\n" + "1," * 99 + "1\n")
+    assert weir.map("keys_unsorted", "in.csv") == [["a", *(f"a_{n}" for n in range(2, 101))]]

@@ -79,6 +79,9 @@ class Converter {
     }
     if (yaml.IsScalar()) {
       if (!is_utf8(yaml.Scalar())) return node.error("this is not UTF-8 text; save the file as UTF-8");
+      text_bytes_ += yaml.Scalar().size();
+      if (text_bytes_ > 4 * max_file_bytes)
+        return node.error("aliases make the file longer than the limit of {} MiB", 4 * max_file_bytes >> 20);
       node.type = Node::Type::scalar;
       node.text = yaml.Scalar();
       node.text = WEIR_TRY(interpolate(node));
@@ -120,6 +123,7 @@ class Converter {
 
   std::shared_ptr<const Document> document_;
   size_t nodes_ = 0;
+  size_t text_bytes_ = 0;
 };
 
 // The parser often notices a fault only on the line after it.

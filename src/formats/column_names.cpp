@@ -12,10 +12,18 @@ ColumnNames::ColumnNames(const ColumnNames& other) {
 
 void ColumnNames::add_distinct(std::string_view name) {
   const std::string stem = name.empty() ? fmt::format("column_{}", size() + 1) : std::string(name);
-  std::string candidate = stem;
-  for (size_t number = 2; find(candidate) != missing; ++number)
-    candidate = fmt::format("{}_{}", stem, number);
-  add(candidate);
+  const auto numbered = [&](size_t number) {
+    return number == 1 ? stem : fmt::format("{}_{}", stem, number);
+  };
+  const auto is_taken = [&](size_t number) { return find(numbered(number)) != missing; };
+  constexpr size_t most_tried_in_turn = 16;
+  size_t number = 1;
+  while (is_taken(number)) {
+    size_t stride = 1;  // a long run of taken numbers is leapt over
+    while (number >= most_tried_in_turn && is_taken(number + (2 * stride))) stride *= 2;
+    number += stride;
+  }
+  add(numbered(number));
 }
 
 void ColumnNames::add(std::string_view name) {

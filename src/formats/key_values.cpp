@@ -1,6 +1,7 @@
 #include "formats/key_values.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/text.hpp"
 #include "record/edit.hpp"
@@ -30,6 +31,26 @@ void for_each_pair(std::string_view text, char delimiter, Visit visit) {
     start += pair.size() + 1;
   }
 }
+
+class MemberFinder {
+ public:
+  explicit MemberFinder(std::span<const Member> members) : members_(members) {}
+
+  /// The number of members if there is none of that name.
+  size_t find(std::string_view name) {
+    constexpr size_t most_searched = 64;
+    if (members_.size() <= most_searched)
+      return std::ranges::find(members_, name, &Member::name) - members_.begin();
+    for (size_t index = indexes_.size(); index < members_.size(); ++index)
+      indexes_[members_[index].name()] = index;
+    const auto found = indexes_.find(name);
+    return found == indexes_.end() ? members_.size() : found->second;
+  }
+
+ private:
+  std::span<const Member> members_;
+  std::unordered_map<std::string_view, size_t> indexes_;
+};
 
 class KeyValueMessages final : public MessageFormat {
  public:
@@ -95,10 +116,11 @@ class KeyValueMessages final : public MessageFormat {
     size_t count = 0;
     size_t expected = 0;
     bool related = false;
+    MemberFinder finder(members);
     for_each_pair(bytes, delimiter_, [&](const Pair& pair) {
       size_t index = expected;
       if (index >= members.size() || !same_bytes(members[index].name(), pair.key()))
-        index = std::ranges::find(members, pair.key(), &Member::name) - members.begin();
+        index = finder.find(pair.key());
       if (pair.text.empty()) index = members.size();
       if (index < members.size()) {
         sources[index] = pair.text.data();

@@ -174,18 +174,34 @@ void skip_preamble(ChunkReader& chunks, std::string_view text, DelimitedOptions&
   chunks.skip(text.size() - rest.size());
 }
 
+// Whole lines from the first that is not skipped. They are empty only if the input has no row so far.
+Result<std::string_view> peek_first_rows(ChunkReader& chunks, DelimitedOptions& options) {
+  while (true) {
+    std::string_view text =
+        WEIR_TRY(chunks.peek([&](std::string_view start) { return is_enough(start, options); }));
+    if (chunks.may_grow() && count_byte(text, '\n') < options.skip_lines.value_or(0) + 2) return "";
+    skip_preamble(chunks, text, options);
+    text = WEIR_TRY(chunks.peek([](std::string_view) { return true; }));
+    if (chunks.ended() || (text.size() > most_sampled_bytes / 2 && !text.contains('\n'))) return text;
+    text = text.substr(0, text.rfind('\n') + 1);
+    if (chunks.may_grow() || !Sample(text, options.dialect, 1).rows.empty()) return text;
+    chunks.skip(text.size());
+    if (options.skip_lines) options.skip_lines = 0;
+  }
+}
+
+Failure too_long(int64_t line) {
+  return fatal("the header on line {} is longer than the limit of {} MiB", line, most_sampled_bytes >> 20);
+}
+
 }  // namespace
 
 Result<std::shared_ptr<const DelimitedLayout>> read_header(ChunkReader& chunks,
                                                            const DelimitedOptions& given) {
   DelimitedOptions options = given;
-  const auto enough = [&](std::string_view text) { return is_enough(text, given); };
-  std::string_view text = WEIR_TRY(chunks.peek(enough));
-  if (chunks.may_grow() && count_byte(text, '\n') < given.skip_lines.value_or(0) + 2) return nullptr;
-  skip_preamble(chunks, text, options);
-  text = WEIR_TRY(chunks.peek([](std::string_view) { return true; }));
-  if (!chunks.ended() && text.contains('\n')) text = text.substr(0, text.rfind('\n') + 1);
-
+  const std::string_view text = WEIR_TRY(peek_first_rows(chunks, options));
+  if (options.header && text.size() > most_sampled_bytes && !text.contains('\n'))
+    return too_long(chunks.place().line);
   Sample sample = best_sample(text, options, chunks.place().line);
   if (sample.rows.empty()) return nullptr;
   const size_t first = options.header ? WEIR_TRY(find_header_row(sample, options)) : 0;
@@ -197,8 +213,7 @@ Result<std::shared_ptr<const DelimitedLayout>> read_header(ChunkReader& chunks,
       return fatal("the header on line {} is not UTF-8 text; set `encoding`, such as windows-1252", row.line);
     if (row.bytes.contains('\r') && !text.substr(0, row.end - 1).contains('\n') && row.end + 1 >= text.size())
       return fatal("its lines end with a carriage return alone; save it with LF or CRLF line ends");
-    if (!chunks.ended() && row.end > text.rfind('\n') + 1)
-      return fatal("the header on line {} is too long", row.line);
+    if (!chunks.ended() && row.end > text.rfind('\n') + 1) return too_long(row.line);
     if (first > 0)
       log::info("{}: taking line {} as the header, and what is above it as a title", chunks.name(), row.line);
     layout->dialect.space_after_delimiter =

@@ -2,7 +2,9 @@
 
 #include <arrow/buffer.h>
 #include <arrow/io/interfaces.h>
+#include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/file_reader.h>
 #include <parquet/metadata.h>
@@ -56,8 +58,35 @@ class SeekableFile final : public arrow::io::RandomAccessFile {
   int64_t position_ = 0;
 };
 
-int64_t rows_at_a_time(const parquet::FileMetaData& file) {
-  constexpr int64_t wanted_bytes = 8 << 20;
+// A few bytes of a file can claim any size.
+class BoundedPool final : public arrow::ProxyMemoryPool {
+ public:
+  BoundedPool() : ProxyMemoryPool(arrow::default_memory_pool()) {}
+
+  arrow::Status Allocate(int64_t size, int64_t alignment, uint8_t** out) override {
+    return size > most_bytes ? refusal() : ProxyMemoryPool::Allocate(size, alignment, out);
+  }
+  arrow::Status Reallocate(int64_t old_size, int64_t size, int64_t alignment, uint8_t** memory) override {
+    return size > most_bytes ? refusal() : ProxyMemoryPool::Reallocate(old_size, size, alignment, memory);
+  }
+
+ private:
+  static constexpr int64_t most_bytes = int64_t{1} << 30;
+
+  static arrow::Status refusal() {
+    return arrow::Status::CapacityError("once decompressed, a page is larger than the limit of 1 GiB");
+  }
+};
+
+arrow::MemoryPool* bounded_pool() {
+  static auto* const pool = new BoundedPool();  // Arrow's threads may free into it until the process ends
+  return pool;
+}
+
+constexpr int64_t wanted_bytes = 8 << 20;
+
+// The sizes in a footer are from before dictionaries are expanded, so this is only an upper bound.
+int64_t most_rows_at_a_time(const parquet::FileMetaData& file) {
   constexpr int64_t most_rows = 32'768;
   int64_t row_bytes = 1;
   for (int i = 0; i < file.num_row_groups(); ++i) {
@@ -111,7 +140,7 @@ bool keep_dictionaries(const parquet::FileMetaData& file, parquet::ArrowReaderPr
 class FileColumnReader final : public ColumnReader {
  public:
   Status start(std::shared_ptr<ByteStream> bytes) {
-    parquet::ReaderProperties file_properties;
+    parquet::ReaderProperties file_properties(bounded_pool());
     file_properties.enable_buffered_stream();  // a row group can be larger than memory
     file_properties.set_buffer_size(int64_t{256} << 10);
     file_properties.set_page_checksum_verification(true);
@@ -125,8 +154,10 @@ class FileColumnReader final : public ColumnReader {
     properties.set_pre_buffer(false);
     properties.set_arrow_extensions_enabled(true);
     properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);  // nanoseconds end in 2262
-    properties.set_batch_size(rows_at_a_time(*file));
-    file_ = WEIR_TRY(checked(builder.properties(properties)->Build()));
+    most_rows_ = most_rows_at_a_time(*file);
+    rows_ = std::min(rows_, most_rows_);
+    properties.set_batch_size(rows_);
+    file_ = WEIR_TRY(checked(builder.memory_pool(bounded_pool())->properties(properties)->Build()));
     return {};
   }
 
@@ -136,6 +167,7 @@ class FileColumnReader final : public ColumnReader {
       if (batches_ != nullptr) {
         if (auto batch = WEIR_TRY(checked(batches_->Next()))) {
           for (const auto& column : batch->column_data()) WEIR_TRY(check_indexes(*column));
+          adapt_to(*batch);
           return batch;
         }
       }
@@ -147,6 +179,15 @@ class FileColumnReader final : public ColumnReader {
   }
 
  private:
+  void adapt_to(const arrow::RecordBatch& batch) {
+    const int64_t row_bytes =
+        1 + (arrow::util::TotalBufferSize(batch) / std::max<int64_t>(batch.num_rows(), 1));
+    rows_ = std::clamp<int64_t>(4 * wanted_bytes / row_bytes, 1, std::min(32 * rows_, most_rows_));
+    file_->set_batch_size(rows_);
+  }
+
+  int64_t rows_ = 32;
+  int64_t most_rows_ = 0;
   std::unique_ptr<parquet::arrow::FileReader> file_;
   std::unique_ptr<arrow::RecordBatchReader> batches_;
   int next_group_ = 0;
