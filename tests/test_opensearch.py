@@ -139,3 +139,27 @@ def test_the_example_indexes_what_is_posted(weir, opensearch):
     product = {"id": "p1", "name": "Kettle"}
     assert request(f"http://{env['LISTEN']}/products", json.dumps(product | {"stock": 3})).status == 200
     assert opensearch.documents("products") == {"p1": product | {"available": True}}
+
+
+def test_an_alias_with_no_index_to_write_to_is_waited_for(weir, opensearch):
+    index = opensearch.index()
+    alias = f"alias-of-{index}"
+    opensearch.call("PUT", f"{index}/_alias/{alias}", {"is_write_index": False})
+    running = weir.start("run", pipeline(weir, [{"n": 1}], opensearch.url(alias)))
+    running.wait_for_log("(retrying)")
+    opensearch.call("PUT", f"{index}/_alias/{alias}", {"is_write_index": True})
+    assert (running.wait(), opensearch.count(index)) == (0, 1)
+
+
+def test_the_limit_on_shards_is_waited_for(weir, opensearch):
+    def limit(shards):
+        opensearch.call("PUT", "_cluster/settings", {"transient": {"cluster.max_shards_per_node": shards}})
+
+    index = f"after-{opensearch.index()}"
+    limit(1)
+    try:
+        running = weir.start("run", pipeline(weir, [{"n": 1}], opensearch.url(index)))
+        running.wait_for_log("(retrying)")
+    finally:
+        limit(None)
+    assert (running.wait(), opensearch.count(index)) == (0, 1)

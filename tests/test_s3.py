@@ -74,3 +74,10 @@ def test_the_authorities_that_the_system_names_are_trusted(weir, web):
     pipeline = weir.pipeline("-", {"url": "s3://bucket/out.jsonl", "endpoint": server.url})
     weir.run("run", pipeline, stdin="1\n", env={"SSL_CERT_FILE": str(authority.certificate)}, timeout=60)
     assert [request.body for request in server.requests if request.method == "PUT"] == [b"1\n"]
+
+
+def test_an_archived_object_is_not_waited_for(weir, aws):
+    bucket = aws.bucket()
+    aws.s3.put_object(Bucket=bucket, Key="a.jsonl", Body=b"1\n", StorageClass="GLACIER")
+    source = json.dumps({"url": f"s3://{bucket}/a.jsonl", "endpoint": aws.url})
+    assert "restore it" in weir.run("map", ".", source, expect=1).stderr

@@ -261,3 +261,16 @@ def test_postgres_writes_through_a_view(weir, postgres):
     postgres.sql(f"CREATE VIEW {table}_view AS SELECT * FROM {table}")
     write(weir, postgres, f"{table}_view", [{"name": "a"}])
     assert rows(postgres, table) == [(1, "a")]
+
+
+def test_a_lookup_goes_on_after_a_column_changes_its_type(weir, postgres):
+    table = postgres.table("id integer PRIMARY KEY, name varchar(10)")
+    postgres.sql(f"INSERT INTO {table} VALUES (1, 'ann'), (2, 'bob')")
+    lookup = {"from": {"url": postgres.url(), "table": table}, "key": ".", "into": "."}
+    file = weir.pipeline({"url": "-", "follow": True}, "-", [{"lookup": lookup}])
+    running = weir.start("run", file, stdin=subprocess.PIPE)
+    running.feed("1\n")
+    wait_until(lambda: "ann" in running.stdout, "the first answer")
+    postgres.sql(f"ALTER TABLE {table} ALTER name TYPE text")
+    running.feed("2\n")
+    wait_until(lambda: "bob" in running.stdout, "the second answer")

@@ -119,3 +119,11 @@ def test_remote_write_mends_names_and_rejects_only_the_bad_samples(weir, prometh
     weir.run("run", weir.pipeline(str(source), f"prometheus://127.0.0.1:{prometheus.port}"), expect=3)
     assert [series["value"][1] for series in prometheus.query('jvm_gc_time{gc_name="young"}')] == ["7"]
     assert sorted(letter["position"] for letter in weir.dead_letters()) == [2, 3]
+
+
+def test_a_refusal_gives_its_reason_as_a_status_message(listen):
+    url = listen() + "/traces"
+    assert "JSON" in request(url, "{", headers=JSON).json()["message"]
+    answer = request(url, b"\x0a\x7f\x01", headers=PROTOBUF)
+    assert answer.headers["Content-Type"] == PROTOBUF["Content-Type"]
+    assert answer.body[:2] == bytes([0x12, len(answer.body) - 2])  # field 2, and its length

@@ -195,6 +195,11 @@ Status Producer::settle_round() {
     if (code == RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC || code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) {
       return unavailable("topic {} does not exist", message->target);
     }
+    if (code == RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP && round_.size() == 1 &&
+        !message->row->envelope->event_time_ms) {
+      return unavailable("topic {} refuses the present time as a timestamp; is this machine's clock right?",
+                         message->target);
+    }
     if (!blames_a_message(code)) {
       return unavailable("cannot write to topic {}: {}", message->target, client_->explain(code));
     }

@@ -49,6 +49,8 @@ Failure error_of(const PGresult* reply, bool may_write) {
   const std::string_view context = part(PG_DIAG_CONTEXT);
   if (const size_t at = context.find(", column "); at != std::string_view::npos)
     message += context.substr(at, context.find(':', at) - at);
+  // A column's type was changed under a prepared statement. A new connection prepares it again.
+  if (part(PG_DIAG_SOURCE_FUNCTION) == "RevalidateCachedQuery") return unavailable("{}", message);
   return Failure({kind_of(part(PG_DIAG_SQLSTATE), may_write), std::move(message)});
 }
 

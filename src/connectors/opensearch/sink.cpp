@@ -87,6 +87,14 @@ std::string explain(Value error, Arena& arena) {
   return cause.empty() ? text : fmt::format("{}: {}", text, cause);
 }
 
+// These come with the status 400, but are no fault of the document.
+bool awaits_an_administrator(Value error, Arena& arena) {
+  const std::string_view reason = text_in(error, "reason", arena);
+  return text_in(error, "type", arena) == "index_closed_exception" ||
+         reason.starts_with("no write index is defined") ||
+         (reason.starts_with("Validation Failed") && reason.contains("shards open"));
+}
+
 class OpenSearchSink final : public RequestSink {
  public:
   explicit OpenSearchSink(const OpenSearchSinkSpec& spec)
@@ -149,12 +157,11 @@ class OpenSearchSink final : public RequestSink {
       const auto code = static_cast<int>(integer_in(item, "status", arena));
       // A later change to a key goes again too, or the earlier one's retry would undo it.
       if (message.key && retried_keys.contains(*message.key)) continue;
-      const std::string_view type = text_in(error, "type", arena);
       // The store has this change or a later one; or the index lacks the document because it is missing
       // itself.
       if (!error.present() || code == 409 || (code == 404 && message.body->starts_with("{\"delete"))) {
         message.state = Message::State::written;
-      } else if (blames_the_request(code) && type != "index_closed_exception") {
+      } else if (blames_the_request(code) && !awaits_an_administrator(error, arena)) {
         message.refuse(explain(error, arena));
       } else {
         if (message.key) retried_keys.insert(*message.key);

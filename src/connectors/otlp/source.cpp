@@ -75,11 +75,25 @@ std::string response(Export what, std::span<const Rejection> rejections) {
   return whole;
 }
 
+// Exporters look for the reason in a google.rpc.Status, encoded as their request was.
+Reply failure(Export what, int status, std::string_view reason) {
+  Reply reply = Reply::error(status, reason);
+  const std::string message = redact(reason);
+  if (what.protobuf) {
+    reply.body.clear();
+    reply.content_type = protobuf_type;
+    formats::protobuf::write_bytes(2, message, reply.body);
+  } else {
+    reply.body = fmt::format(R"({{"message":{}}})", to_json(Value::string_or_bytes(message)));
+  }
+  return reply;
+}
+
 // Exporters drop a batch after any status but 429, 502, 503 and 504.
 Reply reply_for(Export what, const Outcome& outcome) {
-  if (!outcome.settled) return Reply::error(503, "the records were not delivered; send them again");
+  if (!outcome.settled) return failure(what, 503, "the records were not delivered; send them again");
   const auto whole_request = std::ranges::find(outcome.rejections, 0, &Rejection::position);
-  if (whole_request != outcome.rejections.end()) return Reply::error(400, whole_request->reason);
+  if (whole_request != outcome.rejections.end()) return failure(what, 400, whole_request->reason);
   return {.body = response(what, outcome.rejections),
           .content_type = what.protobuf ? protobuf_type : "application/json"};
 }
@@ -114,13 +128,13 @@ class OtlpListener final : public Source, private http::Service {
   }
 
   std::optional<Reply> take(const Incoming& request, http::Ticket ticket) {
-    Inlet* inlet = listening_.inlet();
-    if (inlet == nullptr) return Reply::error(503, "the pipeline is stopping");
-    if (http::find(request.fields, test_run_header))
-      return Reply::error(409, "an OTLP listener takes no test records");
-    if (!inlet->wait_for_room(Duration::zero())) return Reply::error(503, "the pipeline is full");
-
     const Export what{*signal_of(request), has_type(request, protobuf_type)};
+    Inlet* inlet = listening_.inlet();
+    if (inlet == nullptr) return failure(what, 503, "the pipeline is stopping");
+    if (http::find(request.fields, test_run_header))
+      return failure(what, 409, "an OTLP listener takes no test records");
+    if (!inlet->wait_for_room(Duration::zero())) return failure(what, 503, "the pipeline is full");
+
     Batch batch;
     batch.input().reserve(request.body.size() + 2);
     batch.input().append(request.body.view());

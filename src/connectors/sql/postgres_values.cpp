@@ -32,7 +32,7 @@ Value read_scalar(std::string_view text, Base base, Arena& arena) {
     case Base::integer:
     case Base::real:
     case Base::decimal:  // NaN and Infinity stay strings
-      return (text.back() <= '9' ? Value::number_text(text) : Value::string(text)).stable();
+      return (!text.empty() && text.back() <= '9' ? Value::number_text(text) : Value::string(text)).stable();
     case Base::boolean:
       return Value::boolean(text == "t");
     case Base::json:
@@ -47,14 +47,15 @@ Value read_scalar(std::string_view text, Base base, Arena& arena) {
 }
 
 // Takes one element, or one array of them, off the front of an array as the server wrote it.
-Value read_element(std::string_view& text, Base base, Arena& arena) {
-  if (text.starts_with('{')) {
+Value read_element(std::string_view& text, Base base, Arena& arena, int dimensions = 0) {
+  constexpr int most_dimensions = 6;  // the server's own limit
+  if (text.starts_with('{') && dimensions < most_dimensions) {
     std::vector<Value> elements;
     while (text.size() > 1 && text[0] != '}') {
       text.remove_prefix(1);
-      if (text[0] != '}') elements.push_back(read_element(text, base, arena));
+      if (text[0] != '}') elements.push_back(read_element(text, base, arena, dimensions + 1));
     }
-    text.remove_prefix(1);
+    if (!text.empty()) text.remove_prefix(1);
     return Value::array(arena.copy<Value>(elements));
   }
   if (!text.starts_with('"')) {
@@ -64,8 +65,8 @@ Value read_element(std::string_view& text, Base base, Arena& arena) {
   }
   std::string unquoted;
   size_t at = 1;
-  for (; text[at] != '"'; ++at) unquoted += text[at] == '\\' ? text[++at] : text[at];
-  text.remove_prefix(at + 1);
+  for (; at + 1 < text.size() && text[at] != '"'; ++at) unquoted += text[at] == '\\' ? text[++at] : text[at];
+  text.remove_prefix(std::min(at + 1, text.size()));
   return read_scalar(arena.copy(unquoted), base, arena);
 }
 
@@ -108,7 +109,9 @@ Value read_postgres_value(Value raw, ColumnType type, Arena& arena) {
   if (raw.form() != Value::Form::string) return raw;
   std::string_view text = raw.raw();
   if (!type.array) return read_scalar(text, type.base, arena);
-  text.remove_prefix(text.find('{'));  // past any bounds, as in "[0:1]={5,6}"
+  const size_t start = text.find('{');  // past any bounds, as in "[0:1]={5,6}"
+  if (start == std::string_view::npos) return raw;
+  text.remove_prefix(start);
   return read_element(text, type.base, arena);
 }
 

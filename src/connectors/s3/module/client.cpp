@@ -134,6 +134,8 @@ class SdkClient final : public S3Client {
     if (code == Code::PRECONDITION_FAILED)
       return fatal("{} was replaced while it was being read", shown(key));
     if (name == "NoSuchBucket") return fatal("{}: there is no such bucket", shown(key));
+    if (name == "InvalidObjectState")  // a 403, which no other credentials would mend
+      return fatal("{} is archived; restore it first", shown(key));
     if (code == Code::MOVED_PERMANENTLY)
       return fatal("{}: the bucket is in another region; set `region`", shown(key));
     return sdk_failure(shown(key), error, ErrorKind::fatal);
