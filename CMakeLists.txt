@@ -30,3 +30,8 @@ foreach(layer IN LISTS layers)
   endif()
 endforeach()
 include(cmake/install.cmake)
+
+# `./dev sanitize` builds these with clang. Compiling them here too keeps them in step with the parsers.
+file(GLOB fuzz_targets CONFIGURE_DEPENDS tests/faults/fuzz/*.cpp)
+add_library(fuzz_targets OBJECT ${fuzz_targets})
+target_compile_options(fuzz_targets PRIVATE -O0)

@@ -17,7 +17,10 @@ void Arena::add_block(size_t at_least) {
   constexpr size_t small_block = size_t{32} << 10;
   constexpr size_t large_block = size_t{1} << 20;
   const size_t usual = size_bytes_ < 4 * large_block ? small_block : large_block;
-  const size_t size = std::max(usual, at_least + sizeof(Block) + alignment);
+  // ASan sees only the bounds of blocks, so there each allocation gets one of its own.
+  const size_t size = __has_feature(address_sanitizer)
+                          ? at_least + sizeof(Block)
+                          : std::max(usual, at_least + sizeof(Block) + alignment);
   if (size > limit_bytes_ - size_bytes_) {
     throw LimitExceeded(fmt::format("needs more than the limit of {} MiB of memory", limit_bytes_ >> 20));
   }

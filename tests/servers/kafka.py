@@ -1,10 +1,12 @@
-"""Apache Kafka as one KRaft node, and the independent client that tests check weir with."""
+"""Apache Kafka as one KRaft node or several, and the independent client that tests check weir with."""
 
 import contextlib
 import itertools
 import signal
+import socket
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -32,16 +34,36 @@ QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
 
 class Kafka:
-    """A running broker. Its SSL listener wants a client certificate; OAUTHBEARER takes unsigned tokens."""
+    """A running broker. Its SSL listener wants a client certificate; OAUTHBEARER takes unsigned tokens.
+
+    The listener PROXIED wants SASL, and tells its clients to come through a proxy on `proxy_port`.
+    """
 
     def __init__(self, folder):
         self.authority = Authority(folder)
-        self.addresses = {name: f"127.0.0.1:{free_port()}" for name in [*LISTENERS, "CONTROLLER"]}
+        self.addresses = {name: f"127.0.0.1:{free_port()}" for name in [*LISTENERS, "PROXIED", "CONTROLLER"]}
+        self._reserved = socket.socket()  # so that the port stays free while no proxy listens on it
+        self._reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._reserved.bind(("127.0.0.1", 0))
+        self.proxy_port = self._reserved.getsockname()[1]
+        self.folder = folder
+        self.command = None
+        self._running = contextlib.ExitStack()
         self.address = self.addresses["PLAINTEXT"]
         self.settings = {"bootstrap.servers": self.address, "log_level": 2}
         self._numbers = itertools.count(1)
         self.admin = None
         self.process = None
+
+    def port(self, listener="PLAINTEXT"):
+        return int(self.addresses[listener].rpartition(":")[2])
+
+    def start(self):
+        process = server_process(self.command, self.folder / "kafka.log", lambda: is_listening(self.port()))
+        self.process = self._running.enter_context(process)
+
+    def kill(self):
+        self._running.close()
 
     def url(self, topic, listener="PLAINTEXT"):
         return f"kafka://{self.addresses[listener]}/{topic}"
@@ -50,11 +72,11 @@ class Kafka:
         """A topic or group name that no other test has."""
         return f"{stem}-{next(self._numbers)}-t"
 
-    def topic(self, partitions=1, name=None, **config):
+    def topic(self, partitions=1, name=None, replicas=1, **config):
         """Creates a topic. In `config` underscores stand for dots."""
         name = name or self.name("topic")
         config = {key.replace("_", "."): value for key, value in config.items()}
-        self.admin.create_topics([NewTopic(name, partitions, 1, config=config)])[name].result()
+        self.admin.create_topics([NewTopic(name, partitions, replicas, config=config)])[name].result()
         wait_until(lambda: self.is_served(name, partitions), f"the leaders of {name}")
         return name
 
@@ -127,7 +149,8 @@ class Kafka:
             return len(known) == partitions and self.ends(topic)
 
 
-def _configuration(kafka, folder):
+def _configuration(kafka, nodes):
+    folder = kafka.folder
     identity = kafka.authority.issue("broker")
     (folder / "broker.pem").write_text(identity.key.read_text() + identity.certificate.read_text())
     security = "org.apache.kafka.common.security"
@@ -138,14 +161,19 @@ def _configuration(kafka, folder):
         ' unsecuredLoginStringClaim_sub="broker";',
     } | dict.fromkeys(SCRAM, f"{security}.scram.ScramLoginModule required;")
     protocols = [f"{name}:{name}" for name in LISTENERS]
+    advertised = kafka.addresses | {"PROXIED": f"127.0.0.1:{kafka.proxy_port}"}
+    voters = [f"{number}@{node.addresses['CONTROLLER']}" for number, node in enumerate(nodes, 1)]
     return {
         "process.roles": "broker,controller",
-        "node.id": 1,
+        "node.id": nodes.index(kafka) + 1,
         "log.dirs": folder / "data",
         "listeners": ",".join(f"{name}://{address}" for name, address in kafka.addresses.items()),
-        "listener.security.protocol.map": ",".join([*protocols, "CONTROLLER:PLAINTEXT"]),
+        "advertised.listeners": ",".join(f"{name}://{address}" for name, address in advertised.items()),
+        "listener.security.protocol.map": ",".join(
+            [*protocols, "PROXIED:SASL_PLAINTEXT", "CONTROLLER:PLAINTEXT"]
+        ),
         "controller.listener.names": "CONTROLLER",
-        "controller.quorum.voters": f"1@{kafka.addresses['CONTROLLER']}",
+        "controller.quorum.voters": ",".join(voters),
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": folder / "broker.pem",
         "ssl.truststore.type": "PEM",
@@ -164,36 +192,50 @@ def _configuration(kafka, folder):
         "group.initial.rebalance.delay.ms": 0,
         "group.min.session.timeout.ms": 500,
         "offsets.topic.num.partitions": 1,
-        "offsets.topic.replication.factor": 1,
+        "offsets.topic.replication.factor": len(nodes),
+        "min.insync.replicas": len(nodes) // 2 + 1,
         "transaction.state.log.num.partitions": 1,
         "transaction.state.log.replication.factor": 1,
         "transaction.state.log.min.isr": 1,
     } | {
         f"listener.name.{listener}.{mechanism.lower()}.sasl.jaas.config": login
-        for listener in ["sasl_plaintext", "sasl_ssl"]
+        for listener in ["sasl_plaintext", "sasl_ssl", "proxied"]
         for mechanism, login in logins.items()
     }
 
 
-@contextlib.contextmanager
-def running_kafka(folder, java_options=QUICK_START):
-    kafka = Kafka(folder)
-    properties = folder / "server.properties"
-    properties.write_text("".join(f"{key}={value}\n" for key, value in _configuration(kafka, folder).items()))
+def _format_and_start(kafka, nodes, java_options):
+    properties = kafka.folder / "server.properties"
+    properties.write_text("".join(f"{key}={value}\n" for key, value in _configuration(kafka, nodes).items()))
     jars = class_path(Path(__file__).with_suffix(".pom.xml"))
     java = ["java", "-Xmx512m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", jars]
     users = [f"--add-scram={mechanism}=[name={USER},password={PASSWORD}]" for mechanism in SCRAM]
     storage = ["kafka.tools.StorageTool", "format", "-t", "weirTestClusterAAAAAAA", "-c", properties, *users]
     formatted = subprocess.run([*java, *QUICK_START, *storage], capture_output=True, text=True)
     assert formatted.returncode == 0, formatted.stdout + formatted.stderr
-    broker = [*java, *java_options, "kafka.Kafka", properties]
-    port = int(kafka.address.rpartition(":")[2])
-    with server_process(broker, folder / "kafka.log", lambda: is_listening(port)) as kafka.process:
-        kafka.admin = AdminClient(kafka.settings)
-        try:
-            yield kafka
-        finally:
-            kafka.admin = None  # or it would complain that the broker is gone
+    kafka.command = [*java, *java_options, "kafka.Kafka", properties]
+    kafka.start()
+    kafka.settings["bootstrap.servers"] = ",".join(node.address for node in nodes)
+    kafka.admin = AdminClient(kafka.settings)
+
+
+@contextlib.contextmanager
+def running_cluster(folders, java_options=QUICK_START):
+    nodes = [Kafka(folder) for folder in folders]
+    try:
+        with ThreadPoolExecutor() as pool:  # a node listens only once it has a quorum
+            list(pool.map(lambda node: _format_and_start(node, nodes, java_options), nodes))
+        yield nodes
+    finally:
+        for node in nodes:
+            node.admin = None  # or it would complain that the broker is gone
+            node.kill()
+
+
+@contextlib.contextmanager
+def running_kafka(folder, java_options=QUICK_START):
+    with running_cluster([folder], java_options) as (kafka,):
+        yield kafka
 
 
 @pytest.fixture(scope="session")

@@ -110,9 +110,9 @@ class Weir:
     def dead_letters(self, *arguments):
         return parse_lines(self.run("dead-letters", "list", *arguments).stdout)
 
-    def start(self, *arguments, env=None, stdin=subprocess.DEVNULL):
+    def start(self, *arguments, env=None, stdin=subprocess.DEVNULL, program=(PROGRAM,)):
         running = Running(
-            [PROGRAM, *map(str, arguments)],
+            [*program, *map(str, arguments)],
             self.folder / f"weir-{next(self._numbers)}",
             stdin=stdin,
             cwd=self.folder,

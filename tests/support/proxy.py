@@ -9,9 +9,9 @@ import threading
 class Proxy:
     """Passes connections to `port` on to `target_port`. Use it in a `with` statement."""
 
-    def __init__(self, target_port):
+    def __init__(self, target_port, port=0):
         self._target = ("127.0.0.1", target_port)
-        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._listener = socket.create_server(("127.0.0.1", port))
         self.port = self._listener.getsockname()[1]
         self._turned_away = threading.Event()
         self._down = False
@@ -19,6 +19,8 @@ class Proxy:
         self._flowing.set()
         self._budget = None
         self._clients = []
+        self._deaf = False
+        self.lost_bytes = 0
 
     def __enter__(self):
         threading.Thread(target=self._accept, daemon=True).start()
@@ -51,8 +53,12 @@ class Proxy:
         """Keeps connections open but passes nothing on until `restore`, like a server that hangs."""
         self._flowing.clear()
 
+    def lose_replies(self):
+        """Passes requests on, but none of the server's bytes. Cut the connections before `restore`."""
+        self._deaf = True
+
     def restore(self):
-        self._down = False
+        self._down = self._deaf = False
         self._flowing.set()
 
     def restore_after_a_retry(self):
@@ -79,6 +85,9 @@ class Proxy:
                     if not (data := side.recv(1 << 16)):
                         return
                     self._flowing.wait()
+                    if side is server and self._deaf:
+                        self.lost_bytes += len(data)
+                        continue
                     if side is server and self._spends_budget(len(data)):
                         return self.cut()
                     (server if side is client else client).sendall(data)
