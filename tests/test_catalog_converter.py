@@ -10,6 +10,7 @@ from tests.support.converters import FOLLOWING, Collection, RedisTarget, Table, 
 from tests.support.examples import example
 from tests.support.http_client import request as post
 from tests.support.lanes import stamps
+from tests.support.loading import counts, load, plan, send
 from tests.support.program import parse_lines
 from tests.support.waiting import free_port, wait_until
 
@@ -55,6 +56,28 @@ def test_a_reply_has_a_line_for_each_result_or_says_what_was_wrong(weir):
     assert post(url, '{"n":0}').json() is None
     refused = post(url, '{"n":"x"}')
     assert (refused.status, refused.json()["errors"][0]["component"]) == (400, "map")
+
+
+def test_a_load_test_writes_rows_to_the_twin_table_and_sees_them_in_the_twin_target(weir, postgres, target):
+    table = Table(postgres, 3)
+    follow(weir, table.source(), target.sink, test_lane=True)
+    before = {name: target.client.dump(name) for name in target.client.keys("*")}, table.sql("TABLE @")
+    rows = send(
+        {"url": postgres.url(), "table": table.name},
+        map='{id: $seq, name: "test", price: 5, stock: ($seq % 4)}',
+    )
+    watch = {"from": target.sink["url"], "expect": ".stock > 0"}
+    report = load(weir, plan(weir, [rows], [watch]))
+    assert (report["sent"], *counts(report["watch"][0])) == (200, 150, 0, 0)
+    assert table.sql("SELECT count(*) FROM @_test WHERE id BETWEEN 1 AND 200") == [{"count": 200}]
+    assert json.loads(target.client.get(f"test_{report['run']}:p:1"))["n"] == "test"
+    weir.run("lane", "purge", report["run"])
+    assert (
+        {name: target.client.dump(name) for name in target.client.keys("*")},
+        table.sql("TABLE @"),
+    ) == before
+    assert table.sql("TABLE @_test") == []
+    wait_until(lambda: len(slots(postgres)) == 1, "the test lane's slot to go")
 
 
 @pytest.mark.parametrize("database", ["postgres", "mongodb"])

@@ -223,3 +223,20 @@ def test_a_later_run_sweeps_out_the_data_of_old_ones(weir):
     assert database.sql(f"SELECT load_test_id FROM {table}_test") == [{"load_test_id": "recent"}]
     assert [path.name for path in (weir.folder / "out_test").glob("[a-z]*")] == ["recent"]
     assert "one open run at a time" in weir.run("lane", "open", "second", expect=1).stderr
+
+
+def test_a_running_pipeline_removes_expired_data_with_no_later_run(weir):
+    database = Sqlite(weir.folder / "shop.db")
+    table = database.table("n INT")
+    served = Served(weir, {"url": database.url(), "table": table})
+    for run in ["old", "recent"]:
+        (weir.folder / "plan.yaml").write_text(
+            "send: {to: inbox/, map: '{}', stages: [{rate: 10, for: 100ms}]}"
+        )
+        weir.run("load", "plan.yaml", "--run", run, expect=None)
+        database.sql(f"INSERT INTO {table}_test (n, load_test_id) VALUES (1, '{run}')")
+    Sqlite(weir.state).sql("UPDATE weir_runs SET expires_ms = expires_ms - 26 * 3600000 WHERE id = 'old'")
+    served.process.stop()
+    weir.start("run", served.file).wait_for_log("removed the expired data of test run old")
+    assert database.sql(f"SELECT load_test_id FROM {table}_test") == [{"load_test_id": "recent"}]
+    assert [path.name for path in (weir.folder / "inbox_test").glob("[a-z]*")] == ["recent"]

@@ -48,6 +48,15 @@ def test_a_pipelines_trouble_in_production_pulls_the_switch(weir, web, limit, ev
     assert reason in reason_of_kill(weir, running)
 
 
+def test_a_pipelines_lag_pulls_the_switch(weir, web, kafka):
+    topic, down = kafka.topic(), web(lambda _: 503)
+    pipeline = weir.pipeline(kafka.url(topic), down.url, file="orders.yaml", buffer="1MiB")
+    weir.start("run", pipeline).wait_until_ready()
+    running = start_long_test(weir, web, {"pipeline": "orders", "lag": 100})
+    kafka.produce(topic, [{"value": json.dumps("x" * 10_000)}] * 1500)
+    assert "has a lag of" in reason_of_kill(weir, running)
+
+
 def test_a_kafka_groups_lag_pulls_the_switch(weir, web, kafka):
     topic, group = kafka.topic(2), kafka.name("group")
     offsets = ConsumerGroupTopicPartitions(group, [TopicPartition(topic, 0, 0)])

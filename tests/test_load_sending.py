@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.support.lanes import Served
 from tests.support.loading import by_header, failures, is_probe, load, plan, send, sequence
 from tests.support.program import PROGRAM, read_lines, write_lines
 from tests.support.waiting import free_port, wait_until
@@ -153,6 +154,26 @@ def test_a_dry_run_prints_the_twins_and_touches_nothing(weir):
         ("watch", "/out_test/RUN/*.jsonl"),
     ]
     assert list(weir.folder.iterdir()) == [path]
+
+
+def test_a_dry_run_prints_what_the_running_pipelines_would_write(weir):
+    Served(weir, ["out.jsonl", {"url": "real.jsonl", "twin": "none"}], dead_letters="bad.jsonl")
+    Served(weir, "apart.jsonl", file="apart.yaml", test_lane=False)
+    path = plan(weir, [send("inbox/")])
+
+    def written():
+        printed = json.loads(weir.run("load", path, "--dry-run", "--run", "r1", "--json").stdout)["addresses"]
+        return {
+            (a["pipeline"], a["address"].removeprefix(str(weir.folder)))
+            for a in printed
+            if a["role"] == "write"
+        }
+
+    assert wait_until(written, "the pipeline") == {
+        ("pipeline", "/out_test/r1/*.jsonl"),
+        ("pipeline", "/bad_test/r1/*.jsonl"),
+    }
+    assert not list(weir.folder.glob("*_test"))
 
 
 def test_a_recorded_request_is_sent_as_it_was_made(weir, web):

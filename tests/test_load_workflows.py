@@ -14,11 +14,12 @@ from confluent_kafka.admin import (
 )
 
 from tests.servers.kafka import PASSWORD, QUICK_START, TENANT
+from tests.support.lanes import stamps
 from tests.support.loading import counts, failures, load, plan, send
 from tests.support.maven import class_path
 from tests.support.program import ROOT
 from tests.support.server_process import server_process
-from tests.support.waiting import wait_until
+from tests.support.waiting import free_port, wait_until
 
 ORDER = '{id: "o\\($seq)", items: [range(3) as $n | {sku: "o\\($seq)-\\($n)", price: $n}]}'
 
@@ -125,22 +126,39 @@ def as_tenant(kafka, topic, **more):
 
 
 @pytest.fixture(scope="module")
-def streams(kafka, tmp_path_factory):
+def job_place(tmp_path_factory):
+    """The job's folder, and the port at which it asks for the kill switch."""
+    return tmp_path_factory.mktemp("streams"), free_port()
+
+
+@pytest.fixture
+def kill_switch(weir, job_place):
+    weir.start("flag", "serve", job_place[1]).wait_until_ready()
+
+
+@pytest.fixture(scope="module")
+def streams(kafka, job_place):
     """The faulty job's input and output, and the leaking one's. An administrator made their twins."""
-    folder = tmp_path_factory.mktemp("streams")
+    folder, port = job_place
     topics = [kafka.topic() for _ in range(4)]
     for topic in topics:
         kafka.topic(name=topic + "_test")
     deny_topic_creation(kafka)
     jars = class_path(ROOT / "bench" / "streams.pom.xml")
     source = Path(__file__).parent / "support" / "FaultyStreamsJob.java"
-    subprocess.run(["javac", "-proc:none", "-cp", jars, "-d", folder, source], check=True)
+    subprocess.run(
+        ["javac", "-proc:none", "-cp", jars, "-d", folder, source, source.with_stem("KillSwitch")], check=True
+    )
     java = ["java", *QUICK_START, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{jars}:{folder}"]
-    command, log = [*java, source.stem, kafka.address, folder, *topics], folder / "job.log"
+    command, log = (
+        [*java, source.stem, kafka.address, folder, *topics, f"http://127.0.0.1:{port}"],
+        folder / "job.log",
+    )
     with server_process(command, log, lambda: "RUNNING" in log.read_text()):
         yield [as_tenant(kafka, topic, twin=topic + "_test") for topic in topics]
 
 
+@pytest.mark.usefixtures("kill_switch")
 def test_the_faults_planted_in_a_streams_job_are_reported_exactly(weir, streams):
     path = sale_day(
         weir, streams[0], [{"from": streams[1]}], thresholds={"p99": "1s", "duplicated": 0}, timeout="8s"
@@ -150,6 +168,28 @@ def test_the_faults_planted_in_a_streams_job_are_reported_exactly(weir, streams)
     assert (report["sent"], *counts(watch)) == (1000, 990, 10, 3)
     assert watch["latency_ms"]["max"] >= 1400 and watch["latency_ms"]["p99"] >= 1350
     assert failures(report) == {"p99", "lost", "duplicated"}
+
+
+@pytest.mark.usefixtures("kill_switch")
+def test_the_streams_job_obeys_the_kill_switch(weir, kafka, streams, job_place):
+    def passed(*runs):
+        """Sends an event of each run, and waits for the last."""
+        earlier = kafka.count(streams[1]["twin"])
+        events = [{"value": run, "headers": list(stamps(run, 1).items())} for run in runs]
+        kafka.produce(streams[0]["twin"], events)
+
+        def news():
+            return [message.value().decode() for message in kafka.read(streams[1]["twin"])[earlier:]]
+
+        wait_until(lambda: runs[-1] in news(), "the job", 60)
+        return news()
+
+    weir.run("lane", "open", "doomed")
+    weir.run("lane", "open", "other")
+    assert passed("doomed", "other") == ["doomed", "other"]
+    weir.run("kill", "doomed")
+    wait_until(lambda: "doomed has ended" in (job_place[0] / "job.log").read_text(), "the switch")
+    assert passed("doomed", "other") == ["other"]
 
 
 def test_a_streams_job_that_writes_to_production_is_caught_by_the_probe(weir, kafka, streams):

@@ -1,21 +1,15 @@
 #include <algorithm>
-#include <map>
-#include <set>
 
 #include "base/log.hpp"
 #include "cli/host.hpp"
-#include "pipeline/twins.hpp"
 #include "record/edit.hpp"
 #include "record/json_writer.hpp"
 #include "state/runs.hpp"
-#include "state/twins.hpp"
 #include "tools/files/files.hpp"
+#include "tools/lanes/purge.hpp"
 
 namespace weir::cli {
 namespace {
-
-using Endpoints = std::vector<std::shared_ptr<const config::EndpointSpec>>;
-using Purged = config::Twin::Purged;
 
 class PurgeCommand final : public Command {
  public:
@@ -31,18 +25,11 @@ class PurgeCommand final : public Command {
   Result<Exit> run() override {
     store_ = WEIR_TRY(state::Store::open(state_));
     WEIR_TRY(check_ended());
-    const std::vector<state::TwinUse> uses = WEIR_TRY(state::twin_uses(*store_, run_));
-    const auto endpoints = WEIR_TRY(read_files(uses));
-    for (const auto& [address, twin] : WEIR_TRY(twins_of(endpoints)))
-      results_.emplace(address, pipeline::purge_twin(*store_, *twin, run_, {}));
-    for (const state::TwinUse& use : uses) {
-      results_.emplace(use.address,
-                       fatal("no file has this twin any more; name a copy of {} as it was", use.file));
-    }
-    const int64_t letters = WEIR_TRY(state::remove_run_data(*store_, run_));
-    json_ ? print_json(letters) : print_text(letters);
+    const auto read = [&](const std::string& file) { return tools::files::endpoints(file, scope_); };
+    purge_ = WEIR_TRY(tools::lanes::purge_run(*store_, run_, {files_, read}, {}));
+    json_ ? print_json() : print_text();
     const bool complete =
-        std::ranges::all_of(results_, [](const auto& entry) { return entry.second.has_value(); });
+        std::ranges::all_of(purge_.twins, [](const auto& entry) { return entry.second.has_value(); });
     return complete ? Exit::success : Exit::could_not_finish;
   }
 
@@ -60,54 +47,23 @@ class PurgeCommand final : public Command {
     return {};
   }
 
-  // A recorded file may be on another machine. Its twins are reported if no other file has them.
-  Result<Endpoints> read_files(const std::vector<state::TwinUse>& uses) const {
-    Endpoints endpoints;
-    for (const std::string& file : files_)
-      endpoints.append_range(WEIR_TRY(tools::files::endpoints(file, scope_)));
-    for (std::set<std::string> read; const state::TwinUse& use : uses) {
-      if (!read.insert(use.file).second) continue;
-      if (const auto found = tools::files::endpoints(use.file, scope_)) {
-        endpoints.append_range(*found);
-      } else if (files_.empty()) {
-        log::warning("{}", found.error().message);
-      }
-    }
-    return endpoints;
-  }
-
-  // By address, and only those that a run could have used. Asked first, because a purge can disown a place.
-  Result<std::map<std::string, std::unique_ptr<config::Twin>>> twins_of(const Endpoints& endpoints) const {
-    pipeline::Endpoints production;
-    for (const auto& endpoint : endpoints) production.push_back(endpoint.get());
-    std::map<std::string, std::unique_ptr<config::Twin>> twins;
-    for (const config::EndpointSpec* endpoint : production) {
-      for (auto& twin : endpoint->twins(Lane::test(run_))) {
-        if (!pipeline::check_twin(*endpoint, *twin, production)) continue;
-        const std::string address = twin->address();
-        if (WEIR_TRY(pipeline::may_use(*store_, *endpoint, *twin))) twins.emplace(address, std::move(twin));
-      }
-    }
-    return twins;
-  }
-
-  void print_text(int64_t letters) const {
-    for (const auto& [address, result] : results_) {
+  void print_text() const {
+    for (const auto& [address, result] : purge_.twins) {
       const std::string outcome = result ? fmt::format("removed {}{}{}", result->removed,
                                                        result->left.empty() ? "" : "; left: ", result->left)
                                          : "NOT PURGED: " + result.error().message;
       fmt::print("{}: {}\n", printable(address), printable(redact(outcome)));
     }
-    fmt::print("{}: removed {}\n", store_->name(), counted(letters, "dead letter"));
+    fmt::print("{}: removed {}\n", store_->name(), counted(purge_.dead_letters, "dead letter"));
   }
 
-  void print_json(int64_t letters) const {
+  void print_json() const {
     Arena arena;
     const auto text = [&](std::string_view value) {
       return Value::string_or_bytes(arena.copy(redact(value)));
     };
     ArrayBuilder twins(arena);
-    for (const auto& [address, result] : results_) {
+    for (const auto& [address, result] : purge_.twins) {
       ObjectBuilder entry(arena);
       entry.set("twin", text(address));
       entry.set("removed", Value::integer(result ? static_cast<int64_t>(result->removed) : 0));
@@ -118,7 +74,7 @@ class PurgeCommand final : public Command {
     ObjectBuilder document(arena);
     document.set("run", text(run_));
     document.set("twins", twins.finish());
-    document.set("dead_letters", Value::integer(letters));
+    document.set("dead_letters", Value::integer(purge_.dead_letters));
     fmt::print("{}\n", to_json(document.finish()));
   }
 
@@ -129,7 +85,7 @@ class PurgeCommand final : public Command {
   std::string state_;
 
   std::unique_ptr<state::Store> store_;
-  std::map<std::string, Result<Purged>> results_;
+  tools::lanes::RunPurge purge_;
 };
 
 const bool registered = Commands::add<PurgeCommand>(

@@ -49,13 +49,20 @@ class LoadCommand final : public Command {
 
  private:
   Result<Exit> print_addresses(const Plan& plan) const {
+    const std::string run = settings_.run.empty() ? "RUN" : settings_.run;
+    std::vector<TwinAddress> addresses = WEIR_TRY(twin_addresses(plan, run));
+    addresses.append_range(
+        WEIR_TRY(pipelines_twin_addresses(*WEIR_TRY(state::Store::open(host_.state)), run)));
     std::vector<verdict::Figures> list;
-    for (const auto& [role, production, twin] :
-         WEIR_TRY(twin_addresses(plan, settings_.run.empty() ? "RUN" : settings_.run))) {
+    for (const auto& [role, production, twin, pipeline] : addresses) {
       list.emplace_back().add("role", role).add("address", twin).add("twin_of", production);
+      if (!pipeline.empty()) list.back().add("pipeline", pipeline);
       const std::string origin =
           twin == production ? "with the header load-test-id" : "the twin of " + production;
-      if (!host_.json) fmt::print("{:6}{}\n", role, printable(redact(fmt::format("{} ({})", twin, origin))));
+      if (!host_.json)
+        fmt::print("{:6}{}\n", role,
+                   printable(redact(fmt::format("{} ({}{})", twin, origin,
+                                                pipeline.empty() ? "" : ", in the pipeline " + pipeline))));
     }
     if (host_.json) fmt::print("{}\n", verdict::Figures().add("addresses", list).json());
     return Exit::success;

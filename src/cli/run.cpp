@@ -1,9 +1,13 @@
+#include <algorithm>
+
 #include "cli/host.hpp"
 #include "cli/run_report.hpp"
 #include "cli/supervisor.hpp"
 #include "pipeline/outline.hpp"
 #include "server/ofrep.hpp"
 #include "server/probes.hpp"
+#include "tools/files/files.hpp"
+#include "tools/lanes/purge.hpp"
 
 namespace weir::cli {
 namespace {
@@ -44,6 +48,13 @@ class RunCommand final : public Command {
     if (!ofrep_address_.empty())
       ofrep = WEIR_TRY(server::Ofrep::listen(ofrep_address_, flags::storage_in(*host->store), *host->runs));
 
+    std::jthread janitor;
+    if (std::ranges::any_of(definitions, &pipeline::Definition::test_lane)) {
+      const auto read = [this](const std::string& file) {
+        return tools::files::endpoints(file, host_.scope());
+      };
+      janitor = tools::lanes::purge_expired_runs(*host->store, {files_, read});
+    }
     const pipeline::Workflow& workflow = supervisor.run(definitions);
     return report_run(workflow, host->metrics.snapshot(), Clock::system().now() - started, host_.json);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/secret.hpp"
 #include "pipeline/affinity.hpp"
 #include "pipeline/pipeline.hpp"
 #include "pipeline/twins.hpp"
@@ -45,11 +46,28 @@ TestLanes::TestLanes(std::shared_ptr<const Definition> definition, const Service
 
 TestLanes::~TestLanes() {
   subscription_.reset();
+  for (metrics::Gauge* gauge : announced_) gauge->set(0);
   for (TestLane& lane : lanes_) lane.thread.request_stop();
   lanes_.clear();
 }
 
+void TestLanes::announce_twins() {
+  const std::vector<const config::SinkSpec*> outputs = definition_->outputs();
+  for (const config::EndpointSpec* endpoint : definition_->endpoints()) {
+    for (const auto& twin : endpoint->twins(Lane::test("RUN"))) {
+      const metrics::Scope scope =
+          metrics::Scope(services_.metrics)
+              .with("pipeline", definition_->name)
+              .with("role", std::ranges::contains(outputs, endpoint) ? "write" : "use")
+              .with("address", redact(twin->address()))
+              .with("twin_of", redact(endpoint->url.shown));
+      announced_.emplace_back(&scope.gauge(twin_metric))->set(1);
+    }
+  }
+}
+
 void TestLanes::start() {
+  if (definition_->test_lane) announce_twins();
   if (services_.runs != nullptr && (definition_->test_lane || !services_.runs->affinity.empty())) {
     subscription_ = services_.runs->subscribe(std::bind_front(&TestLanes::add, this));
   }

@@ -40,6 +40,7 @@ class TestLanes {
     std::jthread thread;
   };
 
+  void announce_twins();
   void add(const std::shared_ptr<const state::OpenRun>& run);
   Status serve(TestLane& lane, const std::stop_token& stop);
   void report(const TestLane& lane, state::Participant::State state, std::string detail = {}) const;
@@ -50,6 +51,7 @@ class TestLanes {
   const Services& services_;
   const metrics::Scope source_metrics_;
   log::Throttle throttle_;
+  std::vector<metrics::Gauge*> announced_;
   std::mutex mutex_;  // for the list, and each lane's `pipeline` and `over`
   std::list<TestLane> lanes_;
   state::RunWatcher::Subscription subscription_;

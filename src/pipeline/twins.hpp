@@ -10,6 +10,10 @@ namespace weir::pipeline {
 
 using Endpoints = std::vector<const config::EndpointSpec*>;
 
+/// How a running pipeline tells others which addresses a test run would make it use.
+inline constexpr metrics::Name twin_metric{
+    "weir_twin_info", "1 for each `address` that the test lane would use, with RUN for the run's name."};
+
 /// Makes the twins of `endpoints` fit for a test lane, creating those that are missing, and records them for
 /// a later purge, which will look for them in `file`. Endpoints with no twin are passed over.
 ///

@@ -83,6 +83,21 @@ Result<std::vector<std::string>> runs_in_twin(Store& store, const std::string& p
   return runs;
 }
 
+Result<std::vector<std::string>> unpurged_runs(Store& store, Duration ended_ago) {
+  std::vector<std::string> runs;
+  WEIR_TRY(store.use(Store::Channel::durable, [&](sql::Connection& connection) {
+    return connection.query(
+        fmt::format(
+            "SELECT DISTINCT run FROM weir_twin_uses JOIN weir_runs ON id = run WHERE expires_ms < {} - $1",
+            now_ms(connection)),
+        {to_milliseconds(ended_ago)}, [&](sql::Fields row) {
+          runs.emplace_back(row[0].bytes);
+          return true;
+        });
+  }));
+  return runs;
+}
+
 Result<int64_t> remove_run_data(Store& store, const std::string& run) {
   return store.use(Store::Channel::durable, [&](sql::Connection& connection) -> Result<int64_t> {
     const int64_t letters =

@@ -29,6 +29,9 @@ Status remove_twin_use(Store& store, const std::string& run, const std::string& 
 Result<std::vector<std::string>> runs_in_twin(Store& store, const std::string& place,
                                               std::optional<Duration> ended_ago = {});
 
+/// The runs that ended before `ended_ago`, and have used any twin that is not purged.
+Result<std::vector<std::string>> unpurged_runs(Store& store, Duration ended_ago);
+
 /// Removes the dead letters and positions of a run. Returns how many letters there were.
 Result<int64_t> remove_run_data(Store& store, const std::string& run);
 

@@ -33,6 +33,7 @@ class Adapter:
     port = None
     password = None
     bad_record = None
+    most_records = 4000  # for a store that is slow
 
     def __init__(self, request):
         pass

@@ -23,8 +23,8 @@ def write(weir, store, records, expect=0, **options):
 
 
 def test_round_trip(weir, store):
-    write(weir, store, numbered(3000))
-    assert by_id(store.stored()) == numbered(3000)
+    write(weir, store, numbered(store.most_records))
+    assert by_id(store.stored()) == numbered(store.most_records)
 
 
 def test_text_stays_text_in_values_and_keys(weir, store):
@@ -44,7 +44,7 @@ def test_numbers_stay_exact(weir, store):
 
 @pytest.mark.parametrize("limits", [{}, {"batch_size": 70}], ids=["default", "small-batches"])
 def test_each_key_keeps_its_order(weir, store, limits):
-    records = [{"id": f"k{n % 17}", "n": n, "text": "x" * 100} for n in range(4000)]
+    records = [{"id": f"k{n % 17}", "n": n, "text": "x" * 100} for n in range(store.most_records)]
     if limits and Can.UPSERT in store.can:
         limits = limits | {"in_flight": 3}
     write(weir, store, records, **limits)
@@ -75,7 +75,7 @@ def test_a_tombstone_deletes(weir, store, kafka, in_flight):
 
 @needs(Can.REFUSE)
 def test_one_bad_row_is_rejected_alone(weir, store):
-    records = numbered(500)
+    records = numbered(min(500, store.most_records))
     write(weir, store, [*records[:123], store.bad_record, *records[123:]], expect=3)
     assert by_id(store.stored()) == records
     [letter] = weir.dead_letters()

@@ -10,15 +10,26 @@ import org.apache.kafka.streams.processor.api.FixedKeyRecord;
 
 /**
  * Copies a topic and its twin, with faults for a load test to find. Its arguments are the broker, a state folder,
- * the input and output topics, and two more for a version of the job that writes test records to production.
+ * the input and output topics, two more for a version of the job that writes test records to production, and
+ * the URL of the kill switch.
  */
 public final class FaultyStreamsJob {
   /** Loses every hundredth test event, repeats three, and stalls once. */
   static final class Faults extends ContextualFixedKeyProcessor<String, String, String> {
+    private final KillSwitch killSwitch;
+
+    Faults(KillSwitch killSwitch) {
+      this.killSwitch = killSwitch;
+    }
+
+    private static String stamp(FixedKeyRecord<String, String> record, String name) {
+      return new String(record.headers().lastHeader(name).value(), StandardCharsets.UTF_8);
+    }
+
     @Override
     public void process(FixedKeyRecord<String, String> record) {
-      byte[] stamp = record.headers().lastHeader("load-test-seq").value();
-      long number = Long.parseLong(new String(stamp, StandardCharsets.UTF_8));
+      if (!killSwitch.isOpen(stamp(record, "load-test-id"))) return;
+      long number = Long.parseLong(stamp(record, "load-test-seq"));
       if (number == 250) stall();
       if (number % 100 != 0) context().forward(record);
       if (List.of(7L, 503L, 999L).contains(number)) context().forward(record);
@@ -34,9 +45,12 @@ public final class FaultyStreamsJob {
   }
 
   public static void main(String[] arguments) throws Exception {
+    KillSwitch killSwitch = new KillSwitch(arguments[6]);
     StreamsBuilder builder = new StreamsBuilder();
     builder.stream(arguments[2]).to(arguments[3]);
-    builder.<String, String>stream(arguments[2] + "_test").processValues(Faults::new).to(arguments[3] + "_test");
+    builder.<String, String>stream(arguments[2] + "_test")
+        .processValues(() -> new Faults(killSwitch))
+        .to(arguments[3] + "_test");
     builder.stream(List.of(arguments[4], arguments[4] + "_test")).to(arguments[5]);
 
     Properties settings = new Properties();

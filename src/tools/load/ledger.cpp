@@ -16,6 +16,21 @@ Ledger::Ledger(std::span<const Flight> flights, Duration patience) : patience_(p
   }
 }
 
+void Ledger::Book::append(Entry entry) {
+  if (backlog.empty() || backlog.back().entry != entry || backlog.back().length == UINT32_MAX)
+    backlog.push_back({entry, 0});
+  ++backlog.back().length;
+  ++end;
+}
+
+Ledger::Entry& Ledger::Book::at(uint64_t sequence) {
+  while (entries.size() <= sequence - first) {
+    entries.push_back(backlog.front().entry);
+    if (--backlog.front().length == 0) backlog.pop_front();
+  }
+  return entries[sequence - first];
+}
+
 Ledger::Book* Ledger::book_of(uint64_t sequence) {
   const auto found =
       std::ranges::find_if(books_, [&](const Book& book) { return book.flight->covers(sequence); });
@@ -23,8 +38,7 @@ Ledger::Book* Ledger::book_of(uint64_t sequence) {
 }
 
 Ledger::Entry* Ledger::find(Book& book, uint64_t sequence) {
-  if (sequence >= book.first)
-    return sequence - book.first < book.entries.size() ? &book.entries[sequence - book.first] : nullptr;
+  if (sequence >= book.first) return sequence < book.end ? &book.at(sequence) : nullptr;
   const auto found = overdue_.find(sequence);
   return found == overdue_.end() ? nullptr : &found->second;
 }
@@ -40,10 +54,14 @@ void Ledger::change(Entry& entry, uint32_t owed, uint32_t overwritten) {
 void Ledger::expect(const Event& event) {
   Book* book = book_of(event.sequence);
   if (book == nullptr || event.sequence < book->first) return;
-  const uint64_t place = event.sequence - book->first;
-  while (book->entries.size() <= place) book->entries.emplace_back();
+  while (book->end < event.sequence) book->append({});
   const bool ours = book->flight->share.has(event.sequence - book->flight->first_sequence);
-  book->entries[place] = {event.outputs, 0, ours ? Entry::State::counted : Entry::State::uncounted};
+  const Entry entry{event.outputs, 0, ours ? Entry::State::counted : Entry::State::uncounted};
+  if (book->end == event.sequence) {
+    book->append(entry);
+  } else {
+    book->at(event.sequence) = entry;
+  }
   if (ours) tally_.expected += event.outputs;
   if (event.outputs == 0) return;
   for (const uint64_t key : event.keys) keys_.add(event.sequence, key);
@@ -62,7 +80,7 @@ void Ledger::withdraw(uint64_t sequence) {
 void Ledger::confirm(uint64_t sequence) {
   if (keys_.keys_of(sequence).empty()) return;
   const Book& book = *book_of(sequence);
-  overlaps_up_to_[sequence] = book.first + book.entries.size() - 1;
+  overlaps_up_to_[sequence] = book.end - 1;
 }
 
 bool Ledger::arrive(uint64_t sequence, std::optional<uint64_t> identity, Instant when) {
@@ -154,8 +172,8 @@ void Ledger::overwrite_earlier(const Book& book, uint64_t sequence) {
 }
 
 // An event that is found by a value stays for a while, or a duplicate of it would not be recognised.
-bool Ledger::can_leave(const Book& book, Instant now) const {
-  const Entry& entry = book.entries.front();
+bool Ledger::can_leave(Book& book, Instant now) const {
+  const Entry& entry = book.at(book.first);
   const Flight& flight = *book.flight;
   if (entry.state == Entry::State::unannounced) return !flight.share.has(book.first - flight.first_sequence);
   if (entry.owed == 0 && matches_.keys_of(book.first).empty()) return true;
@@ -164,7 +182,7 @@ bool Ledger::can_leave(const Book& book, Instant now) const {
 
 void Ledger::tidy(Instant now) {
   for (Book& book : books_) {
-    for (; !book.entries.empty() && can_leave(book, now); book.entries.pop_front(), ++book.first) {
+    for (; book.first < book.end && can_leave(book, now); book.entries.pop_front(), ++book.first) {
       if (book.entries.front().owed > 0) {
         overdue_.emplace(book.first, book.entries.front());
       } else {

@@ -15,10 +15,11 @@ namespace weir::tools::load {
 
 /// The accounts of one watch: which outputs each event still owes. One thread at a time.
 ///
-/// Its memory follows what is under way, not what has been sent. An event is forgotten once it and all before
-/// it are settled, so an output for a forgotten event is a duplicate. One that takes longer than `patience`
-/// moves to a list of the overdue, which is bounded too: past that bound a late output and a duplicate cannot
-/// be told apart, and are taken for late while any of those written off is missing.
+/// Its memory follows what is under way, not what has been sent, and a backlog of events that owe alike takes
+/// none. An event is forgotten once it and all before it are settled, so an output for a forgotten event is a
+/// duplicate. One that takes longer than `patience` moves to a list of the overdue, which is bounded too:
+/// past that bound a late output and a duplicate cannot be told apart, and are taken for late while any of
+/// those written off is missing.
 class Ledger {
  public:
   struct Event {
@@ -60,14 +61,26 @@ class Ledger {
     State state = State::unannounced;
 
     uint32_t superseded() const { return std::min(owed, overwritten); }
+    bool operator==(const Entry&) const = default;
+  };
+
+  struct Run {
+    Entry entry;
+    uint32_t length;
   };
 
   struct Book {
     const Flight* flight;
     uint64_t first;  // the number of `entries.front()`
+    uint64_t end = first;
     std::deque<Entry> entries;
+    std::deque<Run> backlog;  // the events after `entries` and up to `end`, of which nothing has been heard
     uint64_t written_off_up_to = 0;
     uint64_t lost_written_off = 0;
+
+    void append(Entry entry);
+    /// `sequence` is from `first` and below `end`.
+    Entry& at(uint64_t sequence);
   };
 
   Book* book_of(uint64_t sequence);
@@ -76,7 +89,7 @@ class Ledger {
   bool is_new(uint64_t sequence, std::optional<uint64_t> identity);
   void receive(const Book& book, uint64_t sequence, Instant when);
   void overwrite_earlier(const Book& book, uint64_t sequence);
-  bool can_leave(const Book& book, Instant now) const;
+  bool can_leave(Book& book, Instant now) const;
   void forget(uint64_t sequence);
 
   const Duration patience_;

@@ -252,7 +252,23 @@ Result<std::vector<TwinAddress>> twin_addresses(const Plan& plan, const std::str
     for (const auto& twin : twins) {
       const Status apart = pipeline::check_twin(*endpoints[i], *twin, endpoints);
       if (!apart) return url.node.error("{}", apart.error().message);
-      addresses.push_back({roles[i], url.shown, twin->address()});
+      addresses.push_back({std::string(roles[i]), url.shown, twin->address()});
+    }
+  }
+  return addresses;
+}
+
+Result<std::set<TwinAddress>> pipelines_twin_addresses(state::Store& store, const std::string& run) {
+  std::set<TwinAddress> addresses;
+  // Reading a store would create it.
+  if (!store.name().contains("://") && !std::filesystem::exists(store.name())) return addresses;
+  for (auto& [process, samples] : WEIR_TRY(verdict::read_metrics(store, {}))) {
+    for (auto& [name, help, labels, value] : samples) {
+      if (name != pipeline::twin_metric.name || std::get<int64_t>(value) == 0) continue;
+      std::string& address = labels["address"];
+      const size_t at = std::min(address.rfind("/RUN/"), address.rfind("_RUN:"));
+      if (at != std::string::npos) address.replace(at + 1, 3, run);
+      addresses.insert({labels["role"], labels["twin_of"], address, labels["pipeline"]});
     }
   }
   return addresses;

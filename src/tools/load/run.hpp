@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include <string>
 
 #include "state/run_watcher.hpp"
@@ -23,12 +25,18 @@ Result<verdict::Report> run_load_test(const Plan& plan, const Settings& settings
 
 /// One of the twins that a plan uses.
 struct TwinAddress {
-  std::string_view role;  ///< "seed", "send", "read" or "watch".
+  std::string role;  ///< The plan's "seed", "send", "read" or "watch", or a pipeline's "write" or "use".
   std::string production;
   std::string twin;
+  std::string pipeline;  ///< Empty for the plan itself.
+
+  auto operator<=>(const TwinAddress&) const = default;
 };
 
 /// Touches nothing. Fails if an endpoint has no twin, or one that is a production address.
 Result<std::vector<TwinAddress>> twin_addresses(const Plan& plan, const std::string& run);
+
+/// Those of the running pipelines that would take part.
+Result<std::set<TwinAddress>> pipelines_twin_addresses(state::Store& store, const std::string& run);
 
 }  // namespace weir::tools::load
