@@ -52,6 +52,19 @@ def test_what_real_debezium_emits_gives_the_tables_rows(weir, postgres, kafka, t
     [letter] = weir.dead_letters()
     assert f"ALTER TABLE {table} REPLICA IDENTITY FULL" in letter["reason"]
 
+    # After a crash it emits them again, with new times, and may stop again before the end.
+    for message in kafka.read(topic):
+        event = json.loads(message.value() or "{}")
+        if (
+            event
+            and event["payload"]["op"] in "tc"
+            and (event["payload"].get("after") or {}).get("id", 0) < 5
+        ):
+            event["payload"]["ts_ns"] += 10**12
+            kafka.produce(topic, [{"key": message.key(), "value": json.dumps(event)}])
+    convert(weir, kafka, topic, target, "debezium")
+    assert target.read() == {str(row["id"]): row for row in rows}
+
 
 def test_debezium_without_schemas_and_with_the_old_row(weir, kafka, target):
     topic = kafka.topic()
@@ -83,3 +96,7 @@ def test_couchbase_documents_and_events(weir, kafka, target):
     kafka.produce(topic, [{"key": key, "value": value} for key, value in raw] + events)
     convert(weir, kafka, topic, target, "couchbase")
     assert target.read() == {"a": {"event": "sale"}, "c": {"n": 2}, "d": {"n": 3}}
+
+    target.remove("c")
+    assert "1 missing" in weir.run("verify", "pipeline.yaml", "--repair", "--settle=10ms").stdout
+    assert target.read()["c"] == {"n": 2}

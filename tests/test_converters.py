@@ -1,9 +1,11 @@
 """What changes do to a target, and `weir verify`."""
 
+import itertools
 import json
 import re
 
 import pytest
+from confluent_kafka import TopicPartition
 
 from tests.support.converters import STEPS, TARGETS, RedisTarget, Table, await_equal, drop_slots, follow
 from tests.support.http_client import request as http_request
@@ -87,6 +89,137 @@ def test_older_versions_through_kafka_bring_nothing_back(weir, kafka, target):
     assert target.read() == {"1": new, "3": old, "4": new}
     deliver(("weir-clear", 10, {"truncate": True}, ("weir-clear", "truncate")), ("5", 9, old))
     assert target.read() == {"1": new, "4": new}
+
+
+def test_through_kafka_a_new_group_wins_for_good_and_goes_back_to_no_old_version(weir, kafka, target):
+    topic, old, new = kafka.topic(), kafka.name("v1"), kafka.name("v2")
+
+    def change(version, name):
+        headers = [("weir-version", f"0.{version}")]
+        kafka.produce(topic, [{"key": "1", "value": json.dumps({"n": name}), "headers": headers}])
+
+    def convert(group, price, steps=(), expect=0):
+        source = {"url": kafka.url(topic), "group": group, "until": "end"}
+        result = weir.run(
+            "run", weir.pipeline(source, target.sink, [*steps, {"map": f".p = {price}"}]), expect=expect
+        )
+        return target.read()["1"], "a later group" in result.stderr
+
+    change(1, "first")
+    change(2, "second")
+    assert convert(old, 1) == ({"n": "second", "p": 1}, False)
+    only_the_first = [{"map": 'if .n == "second" then error("no") end'}]
+    assert convert(kafka.name("replay"), 3, only_the_first, expect=3) == ({"n": "second", "p": 1}, False)
+    assert convert(new, 2) == ({"n": "second", "p": 2}, False)
+    change(3, "third")
+    assert convert(old, 1) == ({"n": "second", "p": 2}, True)
+    assert convert(new, 2) == ({"n": "third", "p": 2}, False)
+
+
+def test_a_readers_rebuild_sweeps_through_kafka_once_every_converter_has_it(weir, postgres, kafka, redis):
+    table, topic, group = Table(postgres, 100), kafka.topic(4), kafka.name("v1")
+    follow(weir, table.source(), kafka.url(topic), [], file="reader.yaml").stop()
+    assert kafka.count(topic) == 100
+    # Slow, so that one member gets the sweep while the other is still in the snapshot.
+    sink = redis.sink | {"rate": 100}
+    path = weir.pipeline({"url": kafka.url(topic), "group": group, "commit_interval": "50ms"}, sink, STEPS)
+    converters = [weir.start("run", path) for _ in range(2)]
+    wait_until(lambda: [len(own) for own in kafka.members(group)] == [2, 2], "both converters", timeout=60)
+    await_equal(redis.read, table.expected())
+    redis.put(999, FOREIGN)
+    table.sql("DELETE FROM @ WHERE id <= 3")
+    follow(weir, table.source("v2"), kafka.url(topic), [], file="reader.yaml")
+    wait_until(lambda: any("swept 3 documents" in one.stderr for one in converters), "the sweep", timeout=60)
+    assert redis.read() == table.expected() | {"999": FOREIGN}
+    wait_until(lambda: sum(kafka.committed(group, topic).values()) == 198, "the commits")
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_a_topics_tail_is_no_snapshot_to_sweep_by(weir, postgres, kafka, redis, is_whole):
+    table, topic = Table(postgres, 10), kafka.topic()
+
+    def convert(group):
+        source = {
+            "url": kafka.url(topic),
+            "group": kafka.name(group),
+            "until": "end",
+            "commit_interval": "50ms",
+        }
+        return weir.run("run", weir.pipeline(source, redis.sink | {"sweep_limit": 100}, STEPS)).stderr
+
+    follow(weir, table.source(), kafka.url(topic), [], file="reader.yaml").stop()
+    convert("v1")
+    table.sql("DELETE FROM @ WHERE id = 1")
+    follow(weir, table.source("v2"), kafka.url(topic), [], file="reader.yaml").stop()
+    for deleted in kafka.admin.delete_records([TopicPartition(topic, 0, 10 if is_whole else 11)]).values():
+        deleted.result()
+    assert ("swept 1 document" if is_whole else "not sweeping") in convert("v2")
+    assert len(redis.read()) == (9 if is_whole else 10)
+
+
+def test_debeziums_repeats_change_nothing_and_its_topic_is_verified_and_repaired(weir, kafka, target):
+    topic, emitted = kafka.topic(), itertools.count(1)
+    source = {"url": kafka.url(topic), "format": "debezium", "until": "end"}
+
+    def emit(*events):
+        for op, key, lsn in events:
+            event = {
+                "op": op,
+                "after": {"n": "x", "p": lsn},
+                "source": {"lsn": lsn, "ts_ms": 5},
+                "ts_ms": next(emitted),
+            }
+            kafka.produce(topic, [{"key": str(key), "value": json.dumps(event)}])
+        weir.run("run", weir.pipeline(source, target.sink))
+        return {key: document["p"] for key, document in target.read().items()}
+
+    # A transaction that began before the snapshot has a lower place in the log.
+    assert emit(("r", 1, 15), ("u", 1, 10)) == {"1": 10}
+    history = [
+        ("t", 0, 20),
+        ("c", 1, 21),
+        ("c", 2, 22),
+        ("c", 3, 23),
+        ("u", 1, 24),
+        ("d", 2, 25),
+        ("c", 4, 26),
+    ]
+    assert emit(*history) == {"1": 24, "3": 23, "4": 26}
+    assert emit(*history[:3]) == {"1": 24, "3": 23, "4": 26}
+    assert emit(*history[3:]) == {"1": 24, "3": 23, "4": 26}
+
+    target.put(999, FOREIGN)
+    target.put(1, FOREIGN)
+    target.remove(3)
+    weir.pipeline(source, target.sink, [{"filter": ".p != 26"}])
+    found = verify(weir, "--repair", expect=0)
+    assert [found[name] for name in ("missing", "extra", "different", "unchecked", "repaired")] == [
+        1,
+        1,
+        1,
+        1,
+        3,
+    ]
+    assert target.read() == {"1": {"n": "x", "p": 24}, "3": {"n": "x", "p": 23}, "999": FOREIGN}
+    assert emit(("u", 1, 30), ("u", 4, 31)) == {"1": 30, "3": 23, "4": 31, "999": 0}
+
+
+def test_a_debezium_converter_is_repaired_from_its_table(weir, postgres, kafka, redis):
+    table, topic = Table(postgres, 2), kafka.topic()
+    source = {"url": kafka.url(topic), "format": "debezium", "until": "end"}
+
+    def emit(key, name, time):
+        event = {"op": "u", "after": {"name": name, "price": 1, "stock": 1}, "ts_ms": time}
+        kafka.produce(topic, [{"key": str(key), "value": json.dumps(event)}])
+        weir.run("run", weir.pipeline(source, redis.sink, STEPS))
+
+    emit(1, "stale", 1_800_000_000_000)
+    emit(3, "gone", 1_800_000_000_000)
+    reader = weir.pipeline(table.source(), "-", file="reader.yaml")
+    assert verify(weir, "--reader", reader, "--repair", expect=0)["repaired"] == 3
+    assert redis.read() == table.expected()
+    emit(2, "later", 1_800_000_000_001)
+    assert redis.read()["2"]["n"] == "later"
 
 
 def test_a_large_sweep_stops_to_ask_and_a_repair_answers(weir, postgres, redis):

@@ -18,6 +18,7 @@ using tools::verify::Findings;
 void add(Findings& all, const Findings& one) {
   all.compared += one.compared;
   all.rejected += one.rejected;
+  all.unknown += one.unknown;
   all.in_flight += one.in_flight;
   all.repaired += one.repaired;
   for (size_t fault = 0; fault < all.faults.size(); ++fault) all.faults[fault] += one.faults[fault];
@@ -29,6 +30,7 @@ void print_text(std::string_view sink, const Findings& found) {
              found.faults[0], found.faults[1], found.faults[2]);
   if (found.in_flight > 0) fmt::print(", {} in flight", found.in_flight);
   if (found.rejected > 0) fmt::print(", {} rejected by the steps", found.rejected);
+  if (found.unknown > 0) fmt::print(", {} not in the topic and so unchecked", found.unknown);
   if (found.repaired > 0) fmt::print("; {} repaired", found.repaired);
   fmt::print("\n");
   for (const auto& [fault, key] : found.examples)
@@ -52,6 +54,7 @@ void print_json(const Findings& found, bool passed) {
     document.set(fault_names[fault], count(found.faults[fault]));
   document.set("in_flight", count(found.in_flight));
   document.set("rejected", count(found.rejected));
+  document.set("unchecked", count(found.unknown));
   document.set("repaired", count(found.repaired));
   document.set("examples", examples.finish());
   fmt::print("{}\n", to_json(document.finish()));
@@ -63,8 +66,9 @@ class VerifyCommand final : public Command {
     arguments.add("FILE", file_, "A converter's pipeline file.").required();
     arguments.add("--repair", repair_,
                   "Write what is missing or different, and delete what is extra if this converter wrote it.");
-    arguments.add("--reader FILE", reader_,
-                  "For a converter that reads Kafka: the pipeline that feeds its topic.");
+    arguments.add(
+        "--reader FILE", reader_,
+        "For a converter that reads Kafka: the pipeline that feeds its topic, or that reads the same table.");
     arguments.add("--settle DURATION", settle_,
                   "How long changes get to arrive before differences are checked again.");
     declare_library_paths(arguments, scope_.jq.library_paths);
@@ -77,11 +81,14 @@ class VerifyCommand final : public Command {
     const config::Node document = WEIR_TRY(config::load_yaml_file(file_));
     config::Scope scope = scope_;
     pipeline::Definition converter = WEIR_TRY(pipeline::parse_definition(document, scope));
+    const bool has_foreign_versions =
+        converter.source.spec->url.scheme == "kafka" && pipeline::reads_changes(converter);
     WEIR_TRY(find_database(converter));
     pipeline::Workers workers(pipeline::usable_cores());
     Findings all;
     for (const tools::verify::Target& target : WEIR_TRY(tools::verify::targets_of(converter, document))) {
-      const Findings found = WEIR_TRY(tools::verify::verify(converter, target, {*settle, repair_}, workers));
+      const Findings found = WEIR_TRY(
+          tools::verify::verify(converter, target, {*settle, repair_, has_foreign_versions}, workers));
       if (!json_) print_text(target.sink.name, found);
       add(all, found);
     }
@@ -99,18 +106,15 @@ class VerifyCommand final : public Command {
  private:
   Status find_database(pipeline::Definition& converter) const {
     if (!reader_.empty()) {
-      if (repair_ && pipeline::reads_changes(converter))
-        return config_error(
-            "--repair with --reader needs a topic that weir feeds, so that the versions compare");
       const pipeline::Definition reader = WEIR_TRY(pipeline::load_definition(reader_, scope_));
       converter.source = reader.source;
       converter.steps.insert_range(converter.steps.begin(), reader.steps);
     }
+    if (pipeline::reads_changes(converter)) return {};
     const config::Url& url = converter.source.spec->url;
     if (url.scheme == "kafka")
       return url.node.error(
           "a topic may hold only a tail of the changes; name the pipeline that feeds it with --reader");
-    if (pipeline::reads_changes(converter)) return {};
     return url.node.error("verify needs a source of changes, as in {{url: ..., changes: NAME}}");
   }
 

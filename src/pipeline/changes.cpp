@@ -57,6 +57,7 @@ Status join_converter(const Definition& pipeline) {
   for (const config::SinkEndpoint& sink : pipeline.sinks) {
     const config::SinkSpec& spec = *sink.spec;
     targets.push_back(fmt::format("{} {}", spec.address(), spec.key.source()));
+    if (feed != nullptr) feed->has_keyed_target |= ChangeRoute(spec, Lane::production()).is_keyed();
     if (const auto* guarded = dynamic_cast<const GuardedTarget*>(&spec)) {
       guarded->owner = fmt::format("{:08x}{:08x}", connectors::stable_hash(feed_name),
                                    connectors::stable_hash(spec.key.source()));
@@ -105,22 +106,18 @@ void ChangeDetour::rejoin(Batch& batch, std::span<const Refusal> refused) const 
   batch.rows.insert(batch.rows.end(), output, outputs.end());
 }
 
-// A twin has no ledger. A topic passes a truncate on, but its readers could not tell when to sweep.
+// A twin has no ledger.
 ChangeRoute::ChangeRoute(const config::SinkSpec& sink, const Lane& lane) {
   const auto* target = dynamic_cast<const ChangeTarget*>(&sink);
-  const bool is_channel = sink.url.scheme == "channel";
-  keyed_ = target != nullptr || is_channel;
+  keyed_ = target != nullptr || sink.url.scheme == "channel";
   deletes_ = target == nullptr || !target->ignore_deletes;
-  truncates_ = keyed_ && deletes_ && lane.is_production();
-  sweeps_ = truncates_ && (is_channel || dynamic_cast<const GuardedTarget*>(&sink) != nullptr);
+  clears_ = keyed_ && deletes_ && lane.is_production();
 }
 
 bool ChangeRoute::takes(const Row& row) const {
   if (!is_bodiless_change(row)) return true;
   if (connectors::has_vanished(row)) return keyed_;
-  const Clearing clearing = connectors::clearing_of(row);
-  if (clearing == Clearing::none) return deletes_;
-  return clearing == Clearing::truncate ? truncates_ : sweeps_;
+  return connectors::clearing_of(row) == Clearing::none ? deletes_ : clears_;
 }
 
 }  // namespace weir::pipeline

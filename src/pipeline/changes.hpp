@@ -43,8 +43,7 @@ class ChangeRoute {
  private:
   bool keyed_ = false;
   bool deletes_ = true;
-  bool truncates_ = false;
-  bool sweeps_ = false;
+  bool clears_ = false;
 };
 
 }  // namespace weir::pipeline

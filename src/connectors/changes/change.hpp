@@ -14,6 +14,10 @@ inline constexpr std::string_view version_header = "weir-version";
 /// Marks a change that is about every key with a lower version.
 inline constexpr std::string_view clearing_header = "weir-clear";
 
+/// Where another program's change stands in its database's log, if its version cannot tell: 13 digits of
+/// commit time in milliseconds, and 20 of a number that rises for each key.
+inline constexpr std::string_view position_header = "weir-position";
+
 /// Orders changes by their group's generation, then by the position of their commit in the source's log, and
 /// then by their place in that transaction.
 constexpr Version make_version(uint32_t generation, uint64_t position, uint32_t place) {

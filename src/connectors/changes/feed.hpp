@@ -16,14 +16,15 @@ class ChangeFeed {
   /// For a feed whose versions stay the same when a new group reads it again: the group's name.
   virtual std::string replaying_group(const std::string& /*pipeline*/) const { return {}; }
   /// Every document once, as of now, at a version of `generation` that is above all earlier changes and below
-  /// all later ones, and that it puts in `taken`. It leaves the group as it is.
-  virtual Result<std::unique_ptr<Source>> open_snapshot(const Context& /*context*/, uint32_t /*generation*/,
-                                                        Version& /*taken*/) const {
-    return fatal("{} may hold only a tail of the changes, so it gives no snapshot", feed_name());
-  }
+  /// all later ones, and that it puts in `taken`. It leaves the group as it is. A topic gives the changes
+  /// that it holds instead, at their own versions, which may be only a tail.
+  virtual Result<std::unique_ptr<Source>> open_snapshot(const Context& context, uint32_t generation,
+                                                        Version& taken) const = 0;
 
   /// The pipeline's sinks and their keys, which tell two converters of one table apart.
   mutable std::string targets;
+  /// Whether any of them has a use for a sweep.
+  mutable bool has_keyed_target = false;
 };
 
 /// The options of a database's change feed.

@@ -6,19 +6,17 @@
 #include <string_view>
 
 #include "base/function_ref.hpp"
+#include "connectors/changes/stamp.hpp"
 #include "record/sink.hpp"
 
 namespace weir::connectors {
 
-/// A change as a ledger sees it. A stamp is digits that sort as text in the order in which changes win: the
-/// version, the rank of a group that replays, and last 1 for a document or 0 for a delete.
+/// A change as a ledger sees it. See stamp.hpp.
 struct StampedChange {
   std::string_view key;
   std::string_view stamp;
   Message* message = nullptr;  ///< Null unless it is being written.
 };
-
-inline bool stamps_a_delete(std::string_view stamp) { return stamp.ends_with('0'); }
 
 /// What a store keeps, beside the documents, for one converter: the stamp of every key that it has written or
 /// lately deleted, and a floor below which nothing is written any more. One thread uses it; calls may block,
@@ -36,6 +34,10 @@ class Ledger {
   /// many.
   virtual Result<size_t> erase(std::span<const std::string_view> keys, std::string_view stamp,
                                const std::stop_token& cancel) = 0;
+  /// The stamp of each key's document or remembered delete; empty if it has none.
+  virtual Result<std::vector<std::string>> stamps_of(std::span<const std::string_view> keys,
+                                                     const std::stop_token& cancel) = 0;
+
   virtual Status raise_floor(std::string_view stamp, const std::stop_token& cancel) = 0;
   /// The value that was first given for `name`.
   virtual Result<std::string> first_note(std::string_view name, std::string_view value,

@@ -1,10 +1,8 @@
 #include "connectors/changes/target.hpp"
 
-#include <fmt/compile.h>
-
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <charconv>
+#include <ranges>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -80,33 +78,52 @@ Status GuardedSink::find_rank(const std::stop_token& cancel) {
   return {};
 }
 
-std::string_view GuardedSink::stamp(Version version, bool deletes) {
-  constexpr size_t fixed_digits = 41;
-  char* text = stamps_.allocate<char>(fixed_digits + rank_.size());
-  return {text, fmt::format_to(text, FMT_COMPILE("{:020}{:020}{}{}"), version.major, version.minor, rank_,
-                               deletes ? '0' : '1')};
+std::string_view GuardedSink::stamp(const Message& message) {
+  if (pinned_ == nullptr) return make_stamp(*message.row->envelope, rank_, erases(*message.row), stamps_);
+  std::string held = pinned_->find(message.key.value_or(""))->second;
+  held.back() = '1';
+  return stamps_.copy(std::string_view(held));
+}
+
+// A replaying group's rank cannot lead its stamps, or the replay would bring back each old document in turn.
+// So versions decide in the store, and this leaves out what has a later version and still must lose.
+Status GuardedSink::drop_outdated(std::vector<StampedChange>& changes, const std::stop_token& cancel) {
+  const std::vector keys(std::from_range, changes | std::views::transform(&StampedChange::key));
+  const std::vector<std::string> stamps = WEIR_TRY(ledger_->stamps_of(keys, cancel));
+  std::vector<StampedChange> kept;
+  for (const auto& [change, held] : std::views::zip(changes, stamps)) {
+    if (rank_of(held) <= rank_) {
+      if (!is_repeat(change.stamp, held)) kept.push_back(change);
+    } else if (!std::exchange(told_of_later_group_, true)) {
+      log::warning(
+          "{}: a later group has rebuilt {}, so this one's writes lose; to go back, give it a new name",
+          context_.pipeline, context_.component);
+    }
+  }
+  changes = std::move(kept);
+  return {};
 }
 
 Status GuardedSink::write_changes(std::span<Message* const> messages, const std::stop_token& cancel) {
   std::vector<StampedChange> latest;
   boost::unordered_flat_map<std::string_view, size_t> places(messages.size());
   for (Message* message : messages) {
-    const Row& row = *message->row;
-    const StampedChange change{message->key.value_or(""),
-                               stamp(row.envelope->version.value_or(Version()), erases(row)), message};
+    const StampedChange change{message->key.value_or(""), stamp(*message), message};
     const auto [place, is_new] = places.try_emplace(change.key, latest.size());
     if (is_new) {
       latest.push_back(change);
-    } else if (latest[place->second].stamp <= change.stamp) {
+    } else if (const std::string_view earlier = latest[place->second].stamp;
+               earlier <= change.stamp && !is_repeat(change.stamp, earlier)) {
       latest[place->second] = change;
     }
   }
-  return ledger_->write(latest, cancel);
+  if (!rank_.empty() && pinned_ == nullptr) WEIR_TRY(drop_outdated(latest, cancel));
+  return latest.empty() ? Status() : ledger_->write(latest, cancel);
 }
 
 // The floor comes first, so that no lower version arrives behind the scan.
 Status GuardedSink::clear(const Row& row, const std::stop_token& cancel) {
-  const std::string_view floor = stamp(row.envelope->version.value_or(Version()), true);
+  const std::string_view floor = make_stamp(*row.envelope, rank_, true, stamps_);
   const bool sweeps = clearing_of(row) == Clearing::sweep;
   WEIR_TRY(ledger_->raise_floor(floor, cancel));
   if (sweeps && !WEIR_TRY(may_sweep(floor, cancel))) return {};
@@ -114,7 +131,7 @@ Status GuardedSink::clear(const Row& row, const std::stop_token& cancel) {
   const auto erase_lower = [&](std::span<const StampedChange> page) -> Status {
     std::vector<std::string_view> keys;
     for (const StampedChange& entry : page) {
-      if (entry.stamp < floor) keys.push_back(entry.key);
+      if (entry.stamp < floor && !is_repeat(floor, entry.stamp)) keys.push_back(entry.key);
     }
     if (!keys.empty()) erased += WEIR_TRY(ledger_->erase(keys, floor, cancel));
     return {};
@@ -145,25 +162,40 @@ Result<bool> GuardedSink::may_sweep(std::string_view floor, const std::stop_toke
 }
 
 Result<uint32_t> GuardedSink::generation(const std::stop_token& cancel) {
-  constexpr size_t major_digits = 20;
-  uint64_t highest = 0;
+  uint32_t highest = 0;
   const auto look = [&](std::span<const StampedChange> page) {
-    for (const StampedChange& entry : page) {
-      const std::string_view digits = entry.stamp.substr(0, major_digits);
-      uint64_t major = 0;
-      std::from_chars(digits.begin(), digits.end(), major);
-      highest = std::max(highest, major);
-    }
+    for (const StampedChange& entry : page) highest = std::max(highest, generation_of(entry.stamp));
     return Status();
   };
   WEIR_TRY(ledger_->scan(look, cancel));
-  return static_cast<uint32_t>(highest >> 32);
+  return highest;
 }
 
 Result<size_t> GuardedSink::erase(std::span<const std::string_view> keys, Version version,
                                   const std::stop_token& cancel) {
   WEIR_TRY(find_rank(cancel));
-  return ledger_->erase(keys, stamp(version, true), cancel);
+  return ledger_->erase(keys, make_stamp({.version = version}, rank_, true, stamps_), cancel);
+}
+
+// A key that has no stamp takes the lowest that can be written.
+Result<GuardedSink::Stamps> GuardedSink::pin(std::span<const std::string_view> keys,
+                                             const std::stop_token& cancel) {
+  constexpr size_t keys_at_once = 1000;
+  WEIR_TRY(find_rank(cancel));
+  const std::string lowest = std::max(WEIR_TRY(ledger_->first_note("floor", "0", cancel)),
+                                      std::string(make_stamp({}, rank_, true, stamps_)));
+  Stamps pinned;
+  for (const auto some : std::views::chunk(keys, keys_at_once)) {
+    const std::vector<std::string> stamps = WEIR_TRY(ledger_->stamps_of(some, cancel));
+    for (const auto& [key, held] : std::views::zip(some, stamps)) pinned.emplace(key, std::max(held, lowest));
+  }
+  return pinned;
+}
+
+// A further digit makes the least stamp above it.
+Result<size_t> GuardedSink::erase_at(std::string_view key, const std::string& pinned,
+                                     const std::stop_token& cancel) {
+  return ledger_->erase({&key, 1}, pinned + '0', cancel);
 }
 
 }  // namespace weir::connectors

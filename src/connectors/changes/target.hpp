@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "config/component.hpp"
 #include "connectors/changes/ledger.hpp"
 
@@ -56,9 +58,20 @@ class GuardedSink final : public Sink {
   Result<size_t> erase(std::span<const std::string_view> keys, Version version,
                        const std::stop_token& cancel);
 
+  // For a repair from a snapshot whose versions do not compare with the converter's.
+  using Stamps = std::map<std::string, std::string, std::less<>>;
+  /// The stamps that the keys have now. Ask before the snapshot is taken.
+  Result<Stamps> pin(std::span<const std::string_view> keys, const std::stop_token& cancel);
+  /// From now on a document is written only if its key still has its stamp in `pinned`, which must outlive
+  /// this.
+  void write_at(const Stamps& pinned) { pinned_ = &pinned; }
+  /// Deletes a document of this converter's, if it still has this stamp.
+  Result<size_t> erase_at(std::string_view key, const std::string& pinned, const std::stop_token& cancel);
+
  private:
   Status find_rank(const std::stop_token& cancel);
-  std::string_view stamp(Version version, bool deletes);
+  std::string_view stamp(const Message& message);
+  Status drop_outdated(std::vector<StampedChange>& changes, const std::stop_token& cancel);
   Status write_changes(std::span<Message* const> messages, const std::stop_token& cancel);
   Status clear(const Row& row, const std::stop_token& cancel);
   Result<bool> may_sweep(std::string_view floor, const std::stop_token& cancel);
@@ -69,6 +82,8 @@ class GuardedSink final : public Sink {
   const Context& context_;
   std::string rank_;
   Arena stamps_;
+  const Stamps* pinned_ = nullptr;
+  bool told_of_later_group_ = false;
 };
 
 }  // namespace weir::connectors

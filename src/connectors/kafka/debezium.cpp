@@ -149,6 +149,35 @@ Result<Value> read_document(const Described& event, Arena& arena) {
   return after;
 }
 
+// Rises for each key, whose changes take turns at its lock. Zero for a database that is not known here.
+uint64_t place_in_log(Value source, Arena& arena) {
+  const auto number = [&](std::string_view name) {
+    return static_cast<uint64_t>(std::max<int64_t>(integer_in(source, name, arena), 0));
+  };
+  if (const uint64_t lsn = number("lsn")) return lsn;                                       // PostgreSQL
+  if (const uint64_t order = number("ord")) return (number("ts_ms") / 1000 << 32) | order;  // MongoDB
+  const std::string_view file = text_in(source, "file", arena);                             // MySQL
+  const std::string_view digits = file.substr(file.rfind('.') + 1);
+  uint64_t file_number = 0;
+  std::from_chars(digits.begin(), digits.end(), file_number);
+  return file_number == 0 ? 0 : (file_number << 40) | number("pos");
+}
+
+// After a crash Debezium repeats events with new times, so only their place in the log shows them to be old.
+// A snapshot's rows have none: their place is that of the snapshot, which later changes can lie before.
+const Envelope* with_position(const Envelope* envelope, Value source, Arena& arena) {
+  constexpr int64_t latest_ms = 9'999'999'999'999;
+  const uint64_t place = place_in_log(source, arena);
+  if (place == 0) return envelope;
+  const int64_t time_ms = std::clamp<int64_t>(integer_in(source, "ts_ms", arena), 0, latest_ms);
+  const std::span headers(arena.allocate<Header>(envelope->headers.size() + 1), envelope->headers.size() + 1);
+  *std::ranges::copy(envelope->headers, headers.begin()).out = {
+      position_header, arena.copy(fmt::format("{:013}{:020}", time_ms, place))};
+  Envelope* own = arena.make(*envelope);
+  own->headers = headers;
+  return own;
+}
+
 // Debezium emits in commit order, and stamps each event with its own time. That orders a truncate among all
 // partitions, for every database; a row's position in the log does not even rise across transactions.
 Version version_of(Value event, const Row& row, Arena& arena) {
@@ -168,18 +197,20 @@ Result<bool> read_debezium(Row& row, Arena& arena) {
     return bad_record("this is not a Debezium event: its \"op\" is none of r, c, u, d, t and m");
   if (operation == "m") return false;
   const Version version = version_of(event.payload, row, arena);
+  const Value source = member_of(event.payload, "source", arena);
   if (operation == "t") {
-    row = {Value(), row.record, clearing_envelope(Clearing::truncate, version, arena)};
+    row = {Value(), row.record,
+           with_position(clearing_envelope(Clearing::truncate, version, arena), source, arena)};
     return true;
   }
   Envelope* envelope = arena.make(*row.envelope);
   envelope->key = WEIR_TRY(read_key(envelope->key, arena));
   envelope->version = version;
   envelope->operation = operation == "d" ? Operation::erase : Operation::upsert;
-  if (const int64_t time_ms = integer_in(member_of(event.payload, "source", arena), "ts_ms", arena);
-      time_ms > 0)
+  if (const int64_t time_ms = integer_in(source, "ts_ms", arena); time_ms > 0)
     envelope->event_time_ms = time_ms;
-  row = {operation == "d" ? Value() : WEIR_TRY(read_document(event, arena)), row.record, envelope};
+  row = {operation == "d" ? Value() : WEIR_TRY(read_document(event, arena)), row.record,
+         operation == "r" ? envelope : with_position(envelope, source, arena)};
   return true;
 }
 

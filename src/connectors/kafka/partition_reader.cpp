@@ -81,12 +81,25 @@ void PartitionReader::add(const rd_kafka_message_t& message, Inlet& inlet) {
   }
   if (gathered_.empty()) origin_ = make_origin();
   const Envelope* envelope = envelope_of(message, gathered_.batch().arena());
+  if (envelope->version && clearing_of({{}, nullptr, envelope}) == Clearing::sweep) [[unlikely]] {
+    hold_sweep(message, *envelope->version, inlet);
+    return;
+  }
   const bool has_body = envelope->operation == Operation::upsert;
   gathered_.add(has_body ? bytes_at(message.payload, message.len) : std::nullopt, origin_, message.offset,
                 envelope);
   next_ = message.offset + 1;
   finished_ = next_ == end_;
   if (gathered_.full()) flush(inlet);
+}
+
+void PartitionReader::hold_sweep(const rd_kafka_message_t& message, Version version, Inlet& inlet) {
+  skip_to(message.offset, inlet);
+  if (sweep_) sweep_->ack.settle();  // the later one covers it
+  next_ = message.offset + 1;
+  finished_ = next_ == end_;
+  sweep_.emplace(version, message.offset, tracker_.track(next_));
+  sweep_->read(partition_.topic, bytes_at(message.payload, message.len).value_or(""));
 }
 
 void PartitionReader::skip_to(int64_t offset, Inlet& inlet) {

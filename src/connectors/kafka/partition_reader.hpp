@@ -4,6 +4,7 @@
 #include <string>
 
 #include "clients/kafka/consumer.hpp"
+#include "connectors/kafka/sweep.hpp"
 #include "formats/message_batch.hpp"
 #include "record/position_tracker.hpp"
 
@@ -33,6 +34,10 @@ class PartitionReader {
   bool finished() const { return finished_; }
   bool idle() const { return tracker_.idle(); }
 
+  /// The last sweep that was read, until the caller has dealt with it. No later offset is committed
+  /// meanwhile.
+  std::optional<PendingSweep>& sweep() { return sweep_; }
+
   /// Has the start committed even if no record comes.
   void pin_start() { tracker_.track(start_).settle(); }
   /// The offset to commit, if it has moved since the last commit.
@@ -41,6 +46,7 @@ class PartitionReader {
 
  private:
   const Origin* make_origin();
+  void hold_sweep(const rd_kafka_message_t& message, Version version, Inlet& inlet);
 
   clients::kafka::Partition partition_;
   int64_t start_;
@@ -49,6 +55,7 @@ class PartitionReader {
   bool finished_;
   std::optional<int64_t> committed_;
   PositionTracker<> tracker_;
+  std::optional<PendingSweep> sweep_;
   formats::MessageBatch gathered_;
   const Origin* origin_ = nullptr;  // in `gathered_`
 };

@@ -6,6 +6,7 @@
 #include "connectors/changes/target.hpp"
 #include "connectors/kafka/address.hpp"
 #include "connectors/kafka/cluster.hpp"
+#include "connectors/kafka/sweep.hpp"
 #include "connectors/kafka/twin.hpp"
 #include "connectors/stores/keyed_rows.hpp"
 #include "connectors/twins/naming.hpp"
@@ -73,6 +74,7 @@ class KafkaSinkSpec final : public config::SinkSpec, public ChangeTarget {
             {"message.max.bytes", "70000000"},  // above any record, so that the topic's own limit decides
             {"topic.metadata.propagation.max.ms", "1000"},
         }));
+    sweeps_ = std::make_shared<SweepWriter>(WEIR_TRY(cluster_.settings(url, {})), topic_ ? "" : prefix_);
     if (topic_ && named_twin.empty()) return {};
     twin_ = WEIR_TRY(twin_spec<KafkaSinkSpec>(*this, [&](KafkaSinkSpec& twin) {
       twin.topic_ = {};
@@ -106,12 +108,20 @@ class KafkaSinkSpec final : public config::SinkSpec, public ChangeTarget {
         "write twin: none");
   }
 
+  SweepWriter& sweeps() const { return *sweeps_; }
   Result<std::unique_ptr<Producer>> connect() const { return Producer::open(settings_, timeout_); }
 
   /// Appends the body to the parcel's bytes, which may still move: only the size of `message.body` counts.
   Status encode(const Row& row, Parcel& parcel, Message& message) const {
     message.row = is_change(row) ? with_version_header(row, parcel.arena) : &row;
-    const bool truncates = clearing_of(row) != Clearing::none;
+    const Clearing clearing = clearing_of(row);
+    if (clearing == Clearing::sweep) {  // it gets its body when it is written
+      message.key = PendingSweep::key;
+      message.target = prefix_;
+      message.rows = 0;
+      return {};
+    }
+    const bool truncates = clearing == Clearing::truncate;
     message.key = truncates ? row.envelope->key : WEIR_TRY(message_key(*this, row, parcel.arena));
     Arena& scratch = config::fresh_scratch();
     message.target = topic_ ? parcel.arena.copy(WEIR_TRY(topic_of(row, scratch))) : std::string_view(prefix_);
@@ -145,6 +155,7 @@ class KafkaSinkSpec final : public config::SinkSpec, public ChangeTarget {
   std::string prefix_;  // the whole name, unless `topic_` computes it
   std::shared_ptr<const formats::MessageFormat> format_;
   clients::kafka::Settings settings_;
+  std::shared_ptr<SweepWriter> sweeps_;
   std::shared_ptr<const KafkaSinkSpec> twin_;
 };
 
@@ -180,6 +191,7 @@ class KafkaSink final : public Sink {
       if (!opened) return unavailable("{}", opened.error().message);
       producer_ = std::move(*opened);
     }
+    WEIR_TRY(spec_.sweeps().prepare(messages, sweep_body_, cancel));
     Status status = producer_->write(messages, cancel);
     if (!status) producer_.reset();
     return status;
@@ -187,6 +199,7 @@ class KafkaSink final : public Sink {
 
  private:
   const KafkaSinkSpec& spec_;
+  std::string sweep_body_;
   std::unique_ptr<Producer> producer_;
 };
 

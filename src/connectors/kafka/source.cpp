@@ -117,6 +117,16 @@ class KafkaSourceSpec final : public config::SourceSpec, public ChangeFeed {
     return group_.empty() ? pipeline : group_;
   }
 
+  Result<std::unique_ptr<Source>> open_snapshot(const Context& context, uint32_t /*generation*/,
+                                                Version& /*taken*/) const override {
+    KafkaSourceSpec all = *this;
+    all.commit_ = false;
+    all.group_.clear();
+    all.start_ = {};
+    all.until_ = {Consumer::end};
+    return all.open(context);
+  }
+
   bool reads(std::string_view address) const override { return covers(address, url.hosts, topics_); }
 
   Result<std::unique_ptr<Source>> open(const Context& context) const override {
@@ -124,6 +134,7 @@ class KafkaSourceSpec final : public config::SourceSpec, public ChangeFeed {
     Reading reading{.topics = topics_,
                     .group = group_.empty() && commits ? context.pipeline : group_,
                     .commits = commits,
+                    .sweeps = commits && has_keyed_target,
                     .commit_interval = commit_interval_,
                     .start = start_.time,
                     .until = until_.transform([](Moment moment) { return moment.time; }),

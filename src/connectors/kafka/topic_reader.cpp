@@ -16,6 +16,7 @@ using clients::kafka::Rebalance;
 
 constexpr Duration poll_interval = 50ms;
 constexpr Duration figures_interval = 100ms;
+constexpr Duration sweep_check_interval = 500ms;
 constexpr Duration look_interval = 2s;
 constexpr Duration longest_revoke_patience = 3s;
 constexpr Duration close_patience = 60s;
@@ -51,7 +52,9 @@ Status TopicReader::run(Inlet& inlet, const std::stop_token& stop) {
     const bool has_room = !finished() && inlet.wait_for_room(poll_interval);
     if (has_room) WEIR_TRY(read(inlet));
     if (finished() || clock_.now() >= next_figures_) publish_figures(inlet);
-    if (finished() || stop.stop_requested()) break;
+    WEIR_TRY(tolerate(serve_sweeps(inlet), inlet));
+    if (stop.stop_requested() || (finished() && !awaits_sweep())) break;
+    if (finished()) sleep_for(poll_interval, stop);
     if (clock_.now() >= next_look_) look_around(!has_room);
     if (commit_) WEIR_TRY(tolerate(finish_commit(0s), inlet));
     if (!commit_ && clock_.now() >= next_commit_) start_commit();
@@ -210,6 +213,43 @@ void TopicReader::look_around(bool held_back) {
     if (!added.empty()) offered_ = std::move(added);
   }
   next_look_ = clock_.now() + look_interval;
+}
+
+Status TopicReader::serve_sweeps(Inlet& inlet) {
+  if (!finished() && clock_.now() < next_sweep_check_) return {};
+  next_sweep_check_ = clock_.now() + sweep_check_interval;
+  for (auto& [partition, reader] : readers_) {
+    if (reader.sweep()) WEIR_TRY(serve_sweep(partition, reader.sweep(), inlet));
+  }
+  return {};
+}
+
+// A group that starts at the beginning of a topic which has all of a snapshot cannot have missed any of it.
+Status TopicReader::serve_sweep(const Partition& partition, std::optional<PendingSweep>& sweep,
+                                Inlet& inlet) {
+  if (!sweep) return {};
+  const bool can_sweep =
+      reading_.sweeps && reading_.topics.size() == 1 && reading_.start == Consumer::beginning;
+  if (can_sweep && WEIR_TRY(sweep->is_whole(consumer_))) {
+    if (!WEIR_TRY(sweep->is_delivered(consumer_))) return {};
+    sweep->push(partition.name(), inlet);
+  } else if (reading_.sweeps) {
+    log::warning(
+        "{}: not sweeping, since group {} may have only a tail of the new snapshot; `weir verify --repair` "
+        "deletes what the source no longer has",
+        partition.topic, reading_.group);
+  }
+  sweep->ack.settle();
+  sweep.reset();
+  return {};
+}
+
+// A window may hold records until the read ends. Then the sweep is left for the next run.
+bool TopicReader::awaits_sweep() {
+  if (!finished_at_) finished_at_ = clock_.now();
+  const auto has_sweep = [](PartitionReader& reader) { return reader.sweep().has_value(); };
+  return std::ranges::any_of(readers_ | std::views::values, has_sweep) &&
+         clock_.now() < *finished_at_ + close_patience;
 }
 
 void TopicReader::publish_figures(Inlet& inlet) {

@@ -16,6 +16,7 @@ struct Reading {
   std::vector<std::string> topics;
   std::string group;  ///< Whose offsets to start from; empty for none.
   bool commits = false;
+  bool sweeps = false;  ///< Otherwise a sweep is passed over.
   Duration commit_interval{};
   int64_t start = clients::kafka::Consumer::beginning;
   std::optional<int64_t> until;
@@ -46,8 +47,12 @@ class TopicReader final : public Source {
   Status read(Inlet& inlet);
   Status handle_notice(const rd_kafka_message_t& notice, PartitionReader* reader, Inlet& inlet) const;
   void look_around(bool held_back);
+  Status serve_sweep(const clients::kafka::Partition& partition, std::optional<PendingSweep>& sweep,
+                     Inlet& inlet);
+  Status serve_sweeps(Inlet& inlet);
   void publish_figures(Inlet& inlet);
   bool finished() const;
+  bool awaits_sweep();
 
   void start_commit();
   Status finish_commit(Duration timeout);
@@ -67,6 +72,8 @@ class TopicReader final : public Source {
   Instant next_commit_;
   Instant next_look_;
   Instant next_figures_;
+  Instant next_sweep_check_;
+  std::optional<Instant> finished_at_;
 };
 
 }  // namespace weir::connectors::kafka

@@ -72,6 +72,21 @@ class MongoLedger final : public Ledger {
     return found.size();
   }
 
+  Result<std::vector<std::string>> stamps_of(std::span<const std::string_view> keys,
+                                             const std::stop_token& cancel) override {
+    arena_.reset();
+    std::vector<Value> ids;
+    for (const std::string_view key : keys) ids.push_back(note_id("deleted", key));
+    Notes deletes = WEIR_TRY(read_notes(ids, cancel));
+    const Bson filter = joined(WEIR_TRY(key_filter("_id", keys, arena_)),
+                               WEIR_TRY(field(stamp_field, between("", "~"))), arena_);
+    Notes documents = WEIR_TRY(read_all(documents_, filter, stamp_field, cancel));
+    std::vector<std::string> stamps;
+    for (size_t i = 0; i < keys.size(); ++i)
+      stamps.push_back(std::max(documents[std::string(keys[i])], deletes[std::string(ids[i].raw())]));
+    return stamps;
+  }
+
   Status raise_floor(std::string_view stamp, const std::stop_token& cancel) override {
     return raise_notes("note", std::array{StampedChange{"floor", stamp}}, cancel);
   }
@@ -181,15 +196,20 @@ class MongoLedger final : public Ledger {
     }
   }
 
-  Result<Notes> read_notes(std::span<const Value> ids, const std::stop_token& cancel) {
+  Result<Notes> read_all(mongodb::Client& client, Bson filter, std::string_view stamp_name,
+                         const std::stop_token& cancel) {
     Notes notes;
     const auto keep = [&](std::span<const StampedChange> page) {
       for (const StampedChange& note : page) notes.emplace(note.key, note.stamp);
       return Status();
     };
-    WEIR_TRY(read(notes_, WEIR_TRY(field("_id", object_of("$in", Value::array(ids), arena_))), "stamp", keep,
-                  cancel));
+    WEIR_TRY(read(client, filter, stamp_name, keep, cancel));
     return notes;
+  }
+
+  Result<Notes> read_notes(std::span<const Value> ids, const std::stop_token& cancel) {
+    return read_all(notes_, WEIR_TRY(field("_id", object_of("$in", Value::array(ids), arena_))), "stamp",
+                    cancel);
   }
 
   // Takes out the changes that are below the floor or a delete.

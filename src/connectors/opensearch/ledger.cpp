@@ -67,6 +67,14 @@ class OpenSearchLedger final : public Ledger {
     return entries.size();
   }
 
+  Result<std::vector<std::string>> stamps_of(std::span<const std::string_view> keys,
+                                             const std::stop_token& cancel) override {
+    WEIR_TRY(begin(cancel));
+    std::vector<std::string> stamps;
+    for (const Entry& entry : WEIR_TRY(read(keys, cancel))) stamps.emplace_back(entry.stamp);
+    return stamps;
+  }
+
   Status raise_floor(std::string_view stamp, const std::stop_token& cancel) override {
     WEIR_TRY(begin(cancel));
     std::vector<Entry> floor = WEIR_TRY(read(std::array{floor_id}, cancel));

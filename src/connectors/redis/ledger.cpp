@@ -72,6 +72,17 @@ class RedisLedger final : public Ledger {
     return apply(changes, true, cancel);
   }
 
+  Result<std::vector<std::string>> stamps_of(std::span<const std::string_view> keys,
+                                             const std::stop_token& cancel) override {
+    words_ = {"HMGET", stamps_};
+    words_.append_range(keys);
+    client_.queue(words_);
+    const redis::Reply held = WEIR_TRY(reply(cancel));
+    std::vector<std::string> stamps;
+    for (const redisReply* stamp : redis::elements_of(*held)) stamps.emplace_back(redis::text_of(*stamp));
+    return stamps;
+  }
+
   Status raise_floor(std::string_view stamp, const std::stop_token& cancel) override {
     client_.queue({"EVAL", floor_script, "1", notes_, stamp});
     WEIR_TRY(reply(cancel));

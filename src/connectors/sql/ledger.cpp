@@ -2,6 +2,7 @@
 #include "connectors/sql/ledger.hpp"
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <map>
 
 #include "base/text.hpp"
 #include "connectors/sql/change_planner.hpp"
@@ -85,6 +86,26 @@ class SqlLedger final : public Ledger {
       if (erasure.reason) return fatal("a row that must go cannot be deleted: {}", *erasure.reason);
     }
     return erasures.size();
+  }
+
+  Result<std::vector<std::string>> stamps_of(std::span<const std::string_view> keys,
+                                             const std::stop_token& cancel) override {
+    std::vector<Member> asked;
+    for (const std::string_view key : keys) {
+      if (is_utf8(key) && !key.contains('\0')) asked.emplace_back(Value::string(key), Value::null());
+    }
+    std::map<std::string, std::string, std::less<>> held;
+    const auto read = [&](sql::Connection& connection) {
+      return connection.query(
+          fmt::format("SELECT key, stamp FROM weir_versions WHERE owner = $1 AND key IN (SELECT key FROM {})",
+                      given_stamps(connection)),
+          {owner_, as_json(asked)},
+          [&](sql::Fields row) { return held.emplace(row[0].bytes, row[1].bytes).second; });
+    };
+    WEIR_TRY(execute(read, cancel));
+    std::vector<std::string> stamps;
+    for (const std::string_view key : keys) stamps.push_back(held[std::string(key)]);
+    return stamps;
   }
 
   Status raise_floor(std::string_view stamp, const std::stop_token& cancel) override {

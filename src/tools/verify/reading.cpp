@@ -1,5 +1,10 @@
 #include "tools/verify/reading.hpp"
 
+#include <mutex>
+#include <ranges>
+#include <set>
+
+#include "connectors/changes/change.hpp"
 #include "connectors/changes/feed.hpp"
 #include "connectors/stores/keyed_rows.hpp"
 #include "pipeline/captured_run.hpp"
@@ -10,6 +15,8 @@
 namespace weir::tools::verify {
 namespace {
 
+using connectors::GuardedSink;
+using State = Reading::Document::State;
 using Holding = connectors::GuardedTarget::Holding;
 
 struct SnapshotSpec final : config::SourceSpec {
@@ -49,18 +56,22 @@ class InterceptingSink final : public Sink {
   const Encode& encode_;
 };
 
-struct InterceptingSpec final : config::SinkSpec {
+struct InterceptingSpec final : config::SinkSpec, connectors::ChangeTarget {
   InterceptingSpec(const config::SinkSpec& sink, InterceptingSink::Encode given)
       : real(sink), encode(std::move(given)) {
     limits.batch_size = sink.limits.batch_size;
     limits.rate = sink.limits.rate;
+    ignore_deletes = dynamic_cast<const ChangeTarget&>(sink).ignore_deletes;
   }
   Result<std::unique_ptr<Sink>> open(const Context& context) const override {
-    return std::make_unique<InterceptingSink>(WEIR_TRY(real.open(context)), encode);
+    std::unique_ptr<Sink> sink = WEIR_TRY(real.open(context));
+    if (pinned != nullptr) dynamic_cast<GuardedSink&>(*sink).write_at(*pinned);
+    return std::make_unique<InterceptingSink>(std::move(sink), encode);
   }
 
   const config::SinkSpec& real;
   InterceptingSink::Encode encode;
+  const GuardedSink::Stamps* pinned = nullptr;
 };
 
 std::string_view json_of(Value body, Arena& arena) {
@@ -89,8 +100,15 @@ Status Reading::read_source(const Take& take) const {
     std::vector<Document> documents;
     documents.reserve(encoded.messages.size());
     for (const Message& message : encoded.messages) {
-      documents.push_back(
-          {message.key.value_or(""), as_bytes ? message.body : json_of(message.row->body, encoded.arena)});
+      const Row& row = *message.row;
+      Document& document = documents.emplace_back(message.key.value_or(""));
+      document.version = row.envelope->version.value_or(Version());
+      if (connectors::erases(row)) {
+        document.state =
+            connectors::clearing_of(row) == connectors::Clearing::none ? State::absent : State::truncate;
+      } else {
+        document.content = as_bytes ? message.body.value_or("") : json_of(row.body, encoded.arena);
+      }
     }
     take(documents);
   };
@@ -99,7 +117,8 @@ Status Reading::read_source(const Take& take) const {
     Result<Row> row = pipeline::restore_dead_letter(letter, batch);
     if (!row) return;
     const auto key = connectors::message_key(*target_.sink.spec, *row, batch.arena());
-    if (key && *key) take(std::array{Document{**key}});
+    if (key && *key)
+      take(std::array{Document{**key, State::rejected, {}, row->envelope->version.value_or(Version())}});
   };
   Version taken;
   return pipeline::run_apart(
@@ -112,7 +131,7 @@ Status Reading::read_target(const Take& take) const {
   const auto encode = [&](const Sink*, std::span<const Row> rows, Batch& batch, Parcel&) {
     std::vector<Document> documents;
     for (const Row& row : rows) {
-      documents.push_back({row.envelope->key.value_or(""),
+      documents.push_back({row.envelope->key.value_or(""), State::present,
                            as_bytes ? row.body.content(batch.arena()) : json_of(row.body, batch.arena())});
     }
     take(documents);
@@ -122,32 +141,60 @@ Status Reading::read_target(const Take& take) const {
   return pipeline::run_apart(std::move(run), [](Value) {}, workers_);
 }
 
-Status Reading::repair(const std::function<bool(std::string_view key)>& wanted,
-                       FunctionRef<std::vector<std::string_view>()> extra) const {
-  const config::SinkSpec& spec = *target_.sink.spec;
+Status Reading::with_sink(FunctionRef<Status(GuardedSink&)> work) const {
   metrics::Registry metrics;
   const pipeline::Services services{.workers = workers_, .metrics = metrics};
   pipeline::Contexts contexts(services, converter_.name, Lane::production(), Publishing::as_it_goes);
-  const std::unique_ptr<Sink> sink = WEIR_TRY(spec.open(contexts.add(target_.sink.name)));
-  auto& guarded = dynamic_cast<connectors::GuardedSink&>(*sink);
+  const std::unique_ptr<Sink> sink = WEIR_TRY(target_.sink.spec->open(contexts.add(target_.sink.name)));
+  return work(dynamic_cast<GuardedSink&>(*sink));
+}
 
+Result<Reading::Pins> Reading::pin(std::span<const std::string_view> keys) const {
+  Result<Pins> pinned;
+  WEIR_TRY(with_sink([&](GuardedSink& guarded) {
+    pinned = guarded.pin(keys, {});
+    return Status();
+  }));
+  return pinned;
+}
+
+Status Reading::repair(const Repairs& repairs, const Pins* pinned) const {
+  return with_sink([&](GuardedSink& guarded) { return repair_through(guarded, repairs, pinned); });
+}
+
+Status Reading::repair_through(GuardedSink& guarded, const Repairs& repairs, const Pins* pinned) const {
+  const config::SinkSpec& spec = *target_.sink.spec;
+  const bool pins = pinned != nullptr;
+  std::mutex mutex;
+  std::set<std::string_view> extra;
+  for (const auto& [key, version] : repairs) {
+    if (!version) extra.insert(key);
+  }
   const auto encode = [&](const Sink* real, std::span<const Row> rows, Batch& batch, Parcel& parcel) {
     std::vector<Row> chosen;
     for (const Row& row : rows) {
       const auto key = connectors::message_key(spec, row, batch.arena());
-      if (key && *key && wanted(**key)) chosen.push_back(row);
+      const auto repair = key && *key && !connectors::erases(row) ? repairs.find(**key) : repairs.end();
+      // A topic's other versions of the document are older, or left to the converter.
+      if (repair == repairs.end() || (reads_a_topic() && repair->second != row.envelope->version)) continue;
+      chosen.push_back(row);
+      const std::scoped_lock lock(mutex);
+      extra.erase(repair->first);
     }
     real->encode(batch.arena().copy<Row>(chosen), batch, parcel);
   };
+  const auto writer = std::make_shared<InterceptingSpec>(spec, encode);
+  writer->pinned = pinned;
   Version taken;
-  const uint32_t generation = WEIR_TRY(guarded.generation({}));
-  WEIR_TRY(pipeline::run_apart(
-      snapshot_into(std::make_shared<InterceptingSpec>(spec, encode), generation, taken), [](Value) {},
-      workers_));
-  const std::vector<std::string_view> keys = extra();
+  const uint32_t generation = pins ? 0 : WEIR_TRY(guarded.generation({}));
+  WEIR_TRY(pipeline::run_apart(snapshot_into(writer, generation, taken), [](Value) {}, workers_));
+
   constexpr size_t keys_at_once = 1000;
-  for (size_t at = 0; at < keys.size(); at += keys_at_once)
-    WEIR_TRY(guarded.erase(std::span(keys).subspan(at, std::min(keys_at_once, keys.size() - at)), taken, {}));
+  for (const auto some : std::views::chunk(extra, pins ? 1 : keys_at_once)) {
+    const std::vector erased(std::from_range, some);
+    WEIR_TRY(pins ? guarded.erase_at(erased[0], pinned->find(erased[0])->second, {})
+                  : guarded.erase(erased, taken, {}));
+  }
   return {};
 }
 

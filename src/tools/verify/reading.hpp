@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include <functional>
 
 #include "pipeline/workers.hpp"
@@ -11,10 +13,22 @@ namespace weir::tools::verify {
 class Reading {
  public:
   struct Document {
+    enum class State : char {
+      present,
+      absent,    ///< It is deleted, or yields nothing.
+      rejected,  ///< So nothing is known of it.
+      truncate,  ///< Not a document: all with lower versions are absent.
+    };
+
     std::string_view key;
-    /// As `Target::holds` takes it. Nothing if the document was rejected, so that nothing is known of it.
-    std::optional<std::string_view> content;
+    State state = State::present;
+    std::string_view content;  ///< As `Target::holds` takes it.
+    Version version;
   };
+  using Pins = connectors::GuardedSink::Stamps;
+  /// The version at which the source had a document, or nothing if it should have none.
+  using Repairs = std::map<std::string_view, std::optional<Version>>;
+
   /// Called on several threads at once.
   using Take = std::function<void(std::span<const Document>)>;
 
@@ -25,12 +39,19 @@ class Reading {
   /// What the target should hold.
   Status read_source(const Take& take) const;
   Status read_target(const Take& take) const;
-  /// Writes the documents for whose keys `wanted` is true, as the converter would. Then it deletes those of
-  /// `extra()` that the converter wrote, and that have not changed since the snapshot.
-  Status repair(const std::function<bool(std::string_view key)>& wanted,
-                FunctionRef<std::vector<std::string_view>()> extra) const;
+  /// Writes those documents as the converter would, and deletes the others if it wrote them. What it has
+  /// changed in the meantime stays: since `pinned` was taken, or without that since the snapshot.
+  Status repair(const Repairs& repairs, const Pins* pinned) const;
+  /// For a source whose versions are not the converter's own. Call it before the look that decides on
+  /// repairs.
+  Result<Pins> pin(std::span<const std::string_view> keys) const;
+
+  /// Then a key may come several times, and one that never comes may still have a document.
+  bool reads_a_topic() const { return converter_.source.spec->url.scheme == "kafka"; }
 
  private:
+  Status with_sink(FunctionRef<Status(connectors::GuardedSink&)> work) const;
+  Status repair_through(connectors::GuardedSink& guarded, const Repairs& repairs, const Pins* pinned) const;
   pipeline::Definition snapshot_into(std::shared_ptr<config::SinkSpec> sink, uint32_t generation,
                                      Version& taken) const;
 

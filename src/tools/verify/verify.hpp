@@ -12,6 +12,7 @@ inline constexpr std::array<std::string_view, 3> fault_names{"missing", "extra",
 struct Findings {
   uint64_t compared = 0;
   uint64_t rejected = 0;   ///< Source documents that the steps would not take.
+  uint64_t unknown = 0;    ///< The target's documents of which a topic holds nothing.
   uint64_t in_flight = 0;  ///< They differed each time, but the target was changing too.
   uint64_t repaired = 0;
   std::array<uint64_t, 3> faults{};
@@ -23,6 +24,7 @@ struct Findings {
 struct Settings {
   Duration settle{};  ///< How long changes get to arrive before differences are checked again.
   bool repair = false;
+  bool has_foreign_versions = false;  ///< The converter follows another program's changes.
 };
 
 /// Compares one target with what the converter makes of its source. The faults are those found before any
