@@ -91,6 +91,26 @@ def test_older_versions_through_kafka_bring_nothing_back(weir, kafka, target):
     assert target.read() == {"1": new, "4": new}
 
 
+def test_older_versions_bring_nothing_back_in_a_twin(weir, kafka, redis):
+    topic = kafka.topic()
+    weir.start("run", weir.pipeline(kafka.url(topic), redis.sink, test_lane=True)).wait_until_ready()
+    weir.run("lane", "open", "r1")
+    changes = [
+        ("1", 20, '{"n":"new"}'),
+        ("2", 20, None),
+        ("1", 15, '{"n":"old"}'),
+        ("2", 15, "{}"),
+        ("3", 1, "{}"),
+    ]
+    messages = [
+        {"key": key, "value": body, "headers": [("weir-version", f"0.{v}")]} for key, v, body in changes
+    ]
+    kafka.produce(f"{topic}_test", messages)
+    wait_until(lambda: redis.client.get("test_r1:p:3"), "the last change")
+    assert sorted(redis.client.keys("*")) == [b"test_r1:p:1", b"test_r1:p:3"]
+    assert json.loads(redis.client.get("test_r1:p:1"))["n"] == "new"
+
+
 def test_through_kafka_a_new_group_wins_for_good_and_goes_back_to_no_old_version(weir, kafka, target):
     topic, old, new = kafka.topic(), kafka.name("v1"), kafka.name("v2")
 

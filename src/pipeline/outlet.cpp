@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "connectors/changes/target.hpp"
+#include "connectors/changes/twin_guard.hpp"
 #include "connectors/stores/keyed_rows.hpp"
 
 namespace weir::pipeline {
@@ -40,6 +42,8 @@ Result<std::unique_ptr<Outlet>> Outlet::open(const config::SinkEndpoint& endpoin
     std::unique_ptr<Sink> sink =
         WEIR_TRY(context.lane.is_production() ? spec.open(context) : spec.open_twin(context));
     if (sink == nullptr) break;
+    if (!context.lane.is_production() && dynamic_cast<const connectors::GuardedTarget*>(&spec) != nullptr)
+      sink = connectors::guarding_twin(std::move(sink));
     outlet->writers_.push_back(std::make_unique<SinkWriter>(std::move(sink), context, outlet->batch_size_,
                                                             outlet->pace_, outlet->errors_, listener));
   }

@@ -32,7 +32,7 @@ bool none_below(const Offsets& offsets, const Offsets& bounds) {
 // Of all changes, only a snapshot's rows and the clearings have no time.
 Status SweepWriter::prepare(std::span<Message* const> messages, std::string& body,
                             const std::stop_token& cancel) {
-  if (messages.empty() || !is_change(*messages.front()->row)) return {};
+  if (messages.empty() || messages.front()->row == nullptr || !is_change(*messages.front()->row)) return {};
   const std::scoped_lock lock(mutex_);
   for (Message* message : messages) {
     const Envelope& envelope = *message->row->envelope;

@@ -2,6 +2,7 @@
 #include "config/registry.hpp"
 #include "connectors/redis/reader_spec.hpp"
 #include "formats/message_batch.hpp"
+#include "record/json_reader.hpp"
 #include "record/keep.hpp"
 
 namespace weir::connectors {
@@ -27,8 +28,11 @@ class RedisLookup final : public Lookup {
     }
     formats::MessageBatch values(spec_.format);
     const Origin origin{.name = spec_.url.shown, .position_name = "key"};
+    const bool is_json = spec_.format->content_type() == "application/json";
     const auto take = [&](size_t index, Result<std::string_view> value) {
       if (value && !prefix_.empty()) value = read_twin_value(*value, scratch).body.raw();
+      // Parsed where it stays, it keeps its text, and so is written out again by copying.
+      if (value && is_json && (answers[index] = parse_json(*value, arena))) return;
       if (value) return values.add(*value, &origin, static_cast<int64_t>(index));
       answers[index] = Failure(std::move(value).error());
     };
