@@ -92,7 +92,7 @@ def test_an_administrator_creates_the_twin_that_weir_may_not(weir, postgres):
 
 def test_a_named_table_must_be_another_one_with_the_stamps_columns(weir, postgres):
     table, bare = postgres.table("id text"), postgres.table("id text")
-    for twin, cause in [(f"public.{table}", "production's table itself"), (bare, "ADD load_test_id")]:
+    for twin, cause in [(f"public.{table.upper()}", "production's table itself"), (bare, "ADD load_test_id")]:
         served = Served(weir, {"url": postgres.url(), "table": table, "twin": twin})
         assert cause in weir.run("lane", "open", expect=1).stderr
         served.process.stop()

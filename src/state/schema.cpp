@@ -171,6 +171,11 @@ CREATE TABLE weir_file_reports (
   document TEXT NOT NULL);
 CREATE INDEX weir_file_reports_by_time ON weir_file_reports (finished_ms, id);
 )",
+    R"(
+INSERT INTO weir_twins (place) SELECT replace(place, '#public.', '#') FROM weir_twins
+  WHERE place LIKE 'postgres%#public.%' ON CONFLICT DO NOTHING;
+UPDATE weir_twin_uses SET place = replace(place, '#public.', '#') WHERE place LIKE 'postgres%';
+)",
 };
 
 constexpr auto latest = std::ssize(migrations);

@@ -19,7 +19,12 @@ class TableTwin final : public config::Twin {
       : settings_(std::move(settings)), run_(lane.run()) {}
 
   std::string address() const override { return database_address(settings_.url, settings_.table); }
-  std::string place() const override { return address(); }
+  // A converter says `public.t` where a plan says `t`, and either may create the twin for both.
+  std::string place() const override {
+    constexpr std::string_view usual_schema = "public.";
+    const bool names_it = settings_.url.scheme != "sqlite" && settings_.table.starts_with(usual_schema);
+    return database_address(settings_.url, settings_.table.substr(names_it ? usual_schema.size() : 0));
+  }
   bool exclusive() const override { return settings_.written; }
 
   Result<bool> exists(const std::stop_token& cancel) override {
