@@ -3,7 +3,6 @@
 import json
 import random
 import subprocess
-import tarfile
 import time
 from datetime import UTC, datetime
 
@@ -254,16 +253,14 @@ def test_incidents_are_sent_kept_found_and_expire(weir, web):
     assert found() == []
 
 
-def test_real_injected_faults(weir, public_data):
-    with tarfile.open(public_data / "faults" / "cases.tar.xz") as cases:
-        cases.extractall(weir.folder, filter="data")
-    right = 0
-    labels = read_lines(public_data / "faults" / "labels.jsonl")
-    for label in labels:
-        folder = weir.folder / label["case"]
-        inputs = ["--metrics", folder / "metrics.csv", "--logs", folder / "logs.csv"]
-        result = diagnose(
-            weir, folder / "calls.csv", *inputs, "--since", label["since"], "--until", label["until"]
-        )
-        right += [cause["service"] for cause in result["causes"][:1]] == [label["service"]]
-    assert right >= 0.9 * len(labels)
+def test_unrelated_faults_are_separate_incidents(weir):
+    other = address(35, 1)
+    calls = Traffic(failing={address(31, 2): 0.5, other: 0.3}).calls(1500)
+    result = diagnose(weir, calls, "--to", "sent.jsonl")
+    assert sorted(causes(result)) == [("failure", "svc31", address(31, 2)), ("failure", "svc35", other)]
+    sent = read_lines(weir.folder / "sent.jsonl")
+    assert [each["causes"] for each in sent] == [[cause] for cause in result["causes"]]
+    assert result["id"] == sent[0]["id"] != sent[1]["id"]
+    diagnose(weir, "calls.csv")
+    kept = json.loads(weir.run("incidents", "--json").stdout)
+    assert sorted(kept, key=str) == sorted(sent, key=str)

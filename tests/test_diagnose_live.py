@@ -79,6 +79,40 @@ def test_a_late_span_updates_the_incident(weir, web):
     )
 
 
+def test_a_second_trouble_opens_an_incident_of_its_own(weir, web):
+    def fail(service, traces):
+        calls = [
+            {
+                "trace_id": f"{service}{n}",
+                "timestamp": START_MS + n,
+                "span_id": name,
+                "parent_id": parent,
+                "service": name,
+                "code": 500,
+            }
+            for n in traces
+            for name, parent in [("web", ""), (service, "web")]
+        ]
+        request(url, "\n".join(map(json.dumps, calls)))
+
+    def kept():
+        return {
+            each["id"]: [(cause["service"], cause["traces"]) for cause in each["causes"]]
+            for each in json.loads(weir.run("incidents", "--json").stdout)
+        }
+
+    hook, url = web(), f"http://127.0.0.1:{free_port()}/"
+    weir.start("diagnose", "--calls", url, "--to", hook.url).wait_until_ready()
+    fail("pay", range(30))
+    (first,) = wait_until(kept, "an incident")
+    fail("search", range(1))
+    wait_until(lambda: kept() == {first: [("pay", 30), ("search", 1)]}, "one failure to be mentioned")
+    fail("search", range(1, 50))
+    wait_until(lambda: sorted(kept().values()) == [[("pay", 30)], [("search", 50)]], "two incidents")
+    assert kept()[first] == [("pay", 30)]
+    wait_until(lambda: {sent.json()["id"] for sent in hook.requests} == set(kept()), "an alert for each")
+
+
 def test_scraped_metrics_explain_a_failure(weir, web):
     page = web(lambda _: (200, b'# TYPE pool_busy gauge\npool_busy{pool="db"} %d\n' % busy))
     busy = 3

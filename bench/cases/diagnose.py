@@ -3,6 +3,7 @@
 import concurrent.futures
 import itertools
 import json
+import math
 import os
 import subprocess
 import time
@@ -15,12 +16,13 @@ from bench.measure import Sample, run_command, watch_process
 from tests.servers.kafka import running_kafka
 from tests.support.http_client import request
 from tests.support.otlp import JSON, otlp_span, otlp_traces
-from tests.support.program import PROGRAM, Running, read_lines
+from tests.support.program import PROGRAM, Running
 from tests.support.traffic import START_MS
 from tests.support.waiting import free_port, wait_until
 
 MAX_PEAK_MB = 256
-LIVE_SECONDS = 4
+LIVE_SECONDS = 5
+FULL_ROUNDS = 12  # of the OTLP requests, which are slow to make
 JOIN = "COPY (FROM input WHERE trace_id IN (SELECT trace_id FROM input WHERE code >= 500)) TO '{}'"
 OTLP_SPANS = """(
     SELECT span.traceId trace_id, span.spanId, span.parentSpanId, span.startTimeUnixNano,
@@ -81,22 +83,23 @@ def with_diagnosis(bench: Bench, source: str, work: Callable[[Running], Sample])
 
 
 def time_to_cause(
-    weir: Running, records: int, load: Callable[[], object], fail: Callable[[], object]
+    weir: Running, records: int, load: Callable[[], object], fail: Callable[[str], object]
 ) -> Sample:
-    """One request fails in a service of its own, halfway through `load`. Its delay stands as the p99."""
+    """During `load`, a request fails in one new service after another. The longest delay stands as the p99."""
 
-    def is_named() -> bool:
-        return any(c["service"] == "probe" for each in read_lines(weir.stdout_path) for c in each["causes"])
+    def delay_of(service: str) -> float:
+        time.sleep(LIVE_SECONDS / 6)
+        ended = time.perf_counter()
+        fail(service)
+        wait_until(lambda: f'"service":"{service}"' in weir.stdout, "the cause")
+        return time.perf_counter() - ended
 
     with concurrent.futures.ThreadPoolExecutor() as pool:
-        loading = pool.submit(watch_process, weir.process.pid, load)
-        time.sleep(LIVE_SECONDS / 2)
-        ended = time.perf_counter()
-        fail()
-        wait_until(is_named, "the cause")
-        delay = time.perf_counter() - ended
+        loading, delays = pool.submit(watch_process, weir.process.pid, load), []
+        while len(delays) < 4 and not loading.done():
+            delays.append(delay_of(f"probe-{len(delays)}"))
         sample = loading.result()
-    sample.records, sample.p99_seconds = records, delay
+    sample.records, sample.p99_seconds = records, max(delays)
     return sample
 
 
@@ -105,23 +108,28 @@ def from_kafka(bench: Bench) -> None:
     """The highest rate from a topic, and how soon a cause shows at half of it."""
     count = bench.scaled(3_000_000)
     path = calls.as_json(count)
-    probe = {"trace_id": "p", "timestamp": START_MS, "service": "probe", "code": 500}
     with running_kafka(bench.folder, java_options=["-Xms2g", "-Xmx2g", "-XX:+UseParallelGC"]) as kafka:
 
-        def feed(topic: str, **limits: float) -> Sample:
+        def feed(topic: str, rounds: int = 1, **limits: float) -> Sample:
+            folder = bench.path(f"feed-{topic}")
+            folder.mkdir()
+            for number in range(rounds):
+                (folder / f"{number}.jsonl").symlink_to(path)
             sink = {"url": kafka.url(topic), "key": ".trace_id"} | limits
-            return run_command([PROGRAM, "run", bench.pipeline(path, sink)], env=bench.env)
+            return run_command([PROGRAM, "run", bench.pipeline(f"{folder}/", sink)], env=bench.env)
 
         def at_half_load(rate: float) -> Sample:
-            topic = kafka.topic(4)
+            topic, rounds = kafka.topic(4), math.ceil(LIVE_SECONDS * rate / count)
+
+            def fail(service: str) -> None:
+                call = {"trace_id": service, "timestamp": START_MS, "service": service, "code": 500}
+                kafka.produce(topic, [json.dumps(call)])
+
             return with_diagnosis(
                 bench,
                 kafka.url(topic),
                 lambda weir: time_to_cause(
-                    weir,
-                    count,
-                    lambda: feed(topic, rate=rate),
-                    lambda: kafka.produce(topic, [json.dumps(probe)]),
+                    weir, count * rounds, lambda: feed(topic, rounds, rate=rate), fail
                 ),
             )
 
@@ -136,7 +144,7 @@ def from_kafka(bench: Bench) -> None:
 @benchmark("diagnose-otlp")
 def from_otlp(bench: Bench) -> None:
     """The highest rate of OTLP over HTTP in each encoding, and how soon a cause shows at half of it."""
-    count, address = bench.scaled(1_000_000), f"127.0.0.1:{free_port()}"
+    count, address = bench.scaled(250_000), f"127.0.0.1:{free_port()}"
     url, lines = f"http://{address}/v1/traces", calls.as_otlp(count)
 
     def post(
@@ -160,23 +168,19 @@ def from_otlp(bench: Bench) -> None:
         )
 
         def flat_out(weir: Running) -> Sample:
-            return watch_process(weir.process.pid, lambda: post(bodies, headers))
+            return watch_process(weir.process.pid, lambda: post(bodies, headers, FULL_ROUNDS))
 
         def at_half_load(weir: Running) -> Sample:
-            rounds, probe = (
-                int(LIVE_SECONDS * rate / count) + 1,
-                otlp_traces("probe", otlp_span("01", status=500)),
-            )
-            return time_to_cause(
-                weir,
-                count * rounds,
-                lambda: post(bodies, headers, rounds, rate),
-                lambda: post([probe.encode()], JSON),
-            )
+            def fail(service: str) -> None:
+                span = otlp_span("01", status=500) | {"traceId": service.encode().hex().zfill(32)}
+                post([otlp_traces(service, span).encode()], JSON)
+
+            rounds = math.ceil(LIVE_SECONDS * rate / count)
+            return time_to_cause(weir, count * rounds, lambda: post(bodies, headers, rounds, rate), fail)
 
         full = Contender("weir diagnose", lambda: with_diagnosis(bench, f"otlp://{address}", flat_out))
-        bench.compare(f"spans as OTLP {name}", count, [full])
-        rate = count / full.median(lambda sample: sample.seconds) / 2
+        bench.compare(f"spans as OTLP {name}", count * FULL_ROUNDS, [full])
+        rate = count * FULL_ROUNDS / full.median(lambda sample: sample.seconds) / 2
         live = Contender(
             "weir diagnose", lambda: with_diagnosis(bench, f"otlp://{address}", at_half_load), warm_up_runs=0
         )

@@ -1,5 +1,7 @@
 #include "state/incidents.hpp"
 
+#include <algorithm>
+
 namespace weir::state {
 namespace {
 
@@ -37,11 +39,17 @@ Status replace(Connection& connection, const StoredIncident& incident,
     WEIR_TRY(remove(connection, id));
 
   constexpr int64_t nearness_us = 10'000'000;  // instances first see different requests
-  const std::vector<std::string> same = WEIR_TRY(texts_of(
-      connection,
-      "SELECT id FROM weir_incidents WHERE id = $1 OR (scope = $2 AND since_us <= $3 AND until_us >= $4) "
-      "ORDER BY since_us, id",
-      {incident.id, incident.scope, incident.until_us + nearness_us, incident.since_us - nearness_us}));
+  std::vector<std::string> same;
+  WEIR_TRY(connection.query(
+      "SELECT id, service FROM weir_incidents LEFT JOIN weir_incident_services ON incident = id "
+      "WHERE id = $1 OR (scope = $2 AND since_us <= $3 AND until_us >= $4) ORDER BY since_us, id",
+      {incident.id, incident.scope, incident.until_us + nearness_us, incident.since_us - nearness_us},
+      [&](sql::Fields row) {
+        if (row[0].bytes == incident.id || (!incident.services.empty() && row[1].bytes == incident.at_fault))
+          same.emplace_back(row[0].bytes);
+        return true;
+      }));
+  same.erase(std::ranges::unique(same).begin(), same.end());
   for (const std::string& id : same) WEIR_TRY(remove(connection, id));
 
   const std::string& id = same.empty() ? incident.id : same.front();

@@ -19,10 +19,12 @@ struct StoredIncident {
   int64_t until_us = 0;
   Duration keep{};
   std::set<std::string> services;
+  std::string at_fault;  ///< The service of its best cause.
 };
 
-/// Replaces the incidents of its scope that it overlaps, and takes the id of the first of them, so that
-/// instances agree on one. `document` gives the JSON for an id. Expired incidents are removed.
+/// Replaces the incidents of its scope that it overlaps and that involve its service at fault, and takes the
+/// id of the first of them, so that instances agree on one. `document` gives the JSON for an id. Expired
+/// incidents are removed.
 Status save_incident(Store& store, const StoredIncident& incident,
                      FunctionRef<std::string(const std::string& id)> document);
 

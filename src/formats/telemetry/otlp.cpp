@@ -61,7 +61,8 @@ class Walk {
     return Value::null();
   }
 
-  void span(const Message& message) {
+  // Inlined whole, so that each key is compared as a constant.
+  [[gnu::flatten]] void span(const Message& message) {
     const int64_t start_ns = message.integer({7, "startTimeUnixNano"});
     const int64_t end_ns = message.integer({8, "endTimeUnixNano"});
     const size_t kind = message.choice({6, "kind"}, kind_choices);

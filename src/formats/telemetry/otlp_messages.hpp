@@ -39,13 +39,16 @@ class ProtobufMessage {
   std::string_view text(Key key) const { return Value::string_or_bytes(raw(key)).text(arena_); }
 
   std::string_view id(Key key) const {
-    constexpr std::string_view digits = "0123456789abcdef";
+    static constexpr auto pairs = [] {
+      constexpr std::string_view digits = "0123456789abcdef";
+      std::array<std::array<char, 2>, 256> all{};
+      for (size_t byte = 0; byte < all.size(); ++byte) all[byte] = {digits[byte >> 4], digits[byte & 15]};
+      return all;
+    }();
     const std::string_view bytes = raw(key);
     char* hex = arena_.allocate<char>(2 * bytes.size());
-    for (size_t i = 0; i < bytes.size(); ++i) {
-      hex[2 * i] = digits[static_cast<uint8_t>(bytes[i]) >> 4];
-      hex[(2 * i) + 1] = digits[bytes[i] & 15];
-    }
+    for (size_t i = 0; i < bytes.size(); ++i)
+      std::memcpy(hex + (2 * i), &pairs[static_cast<uint8_t>(bytes[i])], 2);
     return {hex, 2 * bytes.size()};
   }
 

@@ -155,8 +155,13 @@ std::string_view text_of(Value value, Arena& arena) {
 
 std::string_view id_of(Value value, Arena& arena) {
   const std::string_view id = text_of(value, arena);
-  bool upper = false;
-  for (const char c : id) upper |= c >= 'A' && c <= 'F';
+  // Digits and small letters all have this bit.
+  constexpr uint64_t small = 0x2020202020202020;
+  uint64_t all = small;
+  size_t at = 0;
+  for (; at + sizeof all <= id.size(); at += sizeof all) all &= load_unaligned<uint64_t>(id.data() + at);
+  const bool upper =
+      all != small || std::ranges::any_of(id.substr(at), [](char c) { return (c & 0x20) == 0; });
   return upper ? arena.copy(std::string_view(to_lower(id))) : id;
 }
 

@@ -100,7 +100,9 @@ void Analyser::sweep(bool last) {
   }
   // Each is judged by what was learned from those before it, and the baseline comes first.
   std::ranges::sort(due, {}, [&](const auto& entry) {
-    return std::tuple(settings_.in_window(entry.first->start_us), entry.first->start_us, entry.first->key);
+    const int64_t start_us = entry.first->start_us;
+    return std::tuple(settings_.in_window(start_us), settings_.is_near_window(start_us), start_us,
+                      entry.first->key);
   });
   for (const auto& [trace, ripeness] : due) examine(*trace, ripeness);
 
@@ -114,9 +116,13 @@ void Analyser::examine(Trace& trace, Ripeness ripeness) {
   const Ripeness before = std::exchange(trace.judged, ripeness);
   if (before >= ripeness || trace.spans.empty() || (before == Ripeness::calls_complete && trace.lines == 0))
     return;
-  examiner_.open(trace.spans, logs_.lines_of(trace.key));
+  const std::span<const Line> lines = logs_.lines_of(trace.key);
+  // Live, lines can also be missing because they are late, or have been dropped for their age.
+  const bool has_logs = ripeness == Ripeness::logs_complete &&
+                        (!lines.empty() || (!live_ && logs_.covers(trace.key, trace.start_us)));
+  examiner_.open(trace.spans, lines);
   for (const Finding& finding : trace.findings) tally_.retract(finding, trace.partition, trace.id);
-  trace.findings = examiner_.judge(trace.sampled && ripeness == Ripeness::logs_complete);
+  trace.findings = examiner_.judge(trace.sampled && has_logs);
   for (Finding& finding : trace.findings) tally_.add(finding, trace.partition, trace.id);
   for (const Finding& finding : trace.findings) {
     if (settings_.in_window(finding.time_us)) examples_.offer(trace.id, examiner_.tree(), finding.key, now_);
@@ -125,8 +131,22 @@ void Analyser::examine(Trace& trace, Ripeness ripeness) {
   if (!trace.sampled || trace.failed || ripeness <= trace.learned) return;
   if (ripeness >= Ripeness::calls_complete && trace.learned < Ripeness::calls_complete)
     examiner_.learn_times();
-  if (ripeness == Ripeness::logs_complete) examiner_.learn_logs();
+  if (has_logs) examiner_.learn_logs();
   trace.learned = ripeness;
+}
+
+// A cause that only the metrics show has no findings to take its examples from.
+void Analyser::add_examples(Cause& cause) {
+  if (!cause.examples.empty()) return;
+  const auto is_there = [&](const Span& span) {
+    const Site& site = catalog_[span.call.site];
+    return settings_.in_window(span.call.start_us) && catalog_.text(site.service) == cause.service &&
+           catalog_.text(site.host) == cause.host;
+  };
+  for (const Trace& trace : traces_.all()) {
+    if (std::ranges::any_of(trace.spans, is_there)) cause.examples.push_back(trace.id);
+    if (cause.examples.size() == Count::most_examples) break;
+  }
 }
 
 Diagnosis Analyser::diagnose() {
@@ -140,7 +160,10 @@ Diagnosis Analyser::diagnose() {
   }
   const auto windows = chosen | std::views::values | std::ranges::to<std::vector>();
   Diagnosis diagnosis = rank(windows, {settings_, catalog_, paths_, metrics_});
-  for (Cause& cause : diagnosis.causes) cause.example_traces = examples_.find(cause.examples);
+  for (Cause& cause : diagnosis.causes) {
+    add_examples(cause);
+    cause.example_traces = examples_.find(cause.examples);
+  }
   const std::optional<int64_t> shortest_us = horizon_.shortest_us();
   diagnosis.horizon_shortened = shortest_us || traces_.cut_short();
   diagnosis.horizon_seconds =

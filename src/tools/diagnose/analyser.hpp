@@ -53,6 +53,7 @@ class Analyser {
   void sweep(bool last);
   Ripeness ripeness_of(Trace& trace);
   void examine(Trace& trace, Ripeness ripeness);
+  void add_examples(Cause& cause);
 
   const Settings& settings_;
   const bool live_;

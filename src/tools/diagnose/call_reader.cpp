@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 
+#include "base/log.hpp"
 #include "base/text.hpp"
 #include "formats/delimited/table.hpp"
 #include "formats/telemetry/times.hpp"
@@ -43,16 +45,38 @@ template <bool padded>
                                                                             : -1;
 }
 
-// Negative if it is no duration. One that is missing is 0.
-int64_t duration_us(Value milliseconds, Arena& arena) {
-  const Value number = telemetry::number_of(milliseconds, arena);
-  if (!number.present()) {
-    const bool blank = milliseconds.is(Kind::string) && trim(milliseconds.raw()).empty();
-    return blank || milliseconds.kind() <= Kind::null ? 0 : -1;
+// A clock that was set back makes it negative.
+int64_t clamped_duration(double us) { return std::llrint(std::clamp<double>(us, 0, UINT32_MAX)); }
+
+// In microseconds. One that is missing is 0.
+template <class Fields>
+Result<int64_t> duration_of(const Fields& fields, int64_t start_us, Arena& arena) {
+  struct Unit {
+    Field field;
+    std::string_view name;
+    double us;
+  };
+  for (const Unit& unit :
+       {Unit{Field::duration_ms, "duration_ms", 1000}, Unit{Field::duration_us, "duration_us", 1},
+        Unit{Field::duration_ns, "duration_ns", 0.001}}) {
+    const Value given = fields[unit.field];
+    const Value number = telemetry::number_of(given, arena);
+    if (number.present() && !std::isnan(number.as_double()))
+      return clamped_duration(number.as_double() * unit.us);
+    if (given.kind() > Kind::null && !(given.is(Kind::string) && trim(given.raw()).empty()))
+      return bad_record("the {} {} is not a number", unit.name, abbreviate(to_json(given), 60));
   }
-  // A clock that was set back makes it negative.
-  const double us = number.as_double() * 1000;
-  return std::isnan(us) ? -1 : std::llround(std::clamp<double>(us, 0, UINT32_MAX));
+  if (const auto end_us = telemetry::microseconds_of(fields[Field::end_time], arena))
+    return clamped_duration(static_cast<double>(*end_us - start_us));
+  if (fields[Field::bare_duration].present()) {
+    static std::once_flag once;
+    std::call_once(once, [] {
+      log::warning(
+          "`duration` has no unit, so no delay will be found; name it duration_ms, duration_us or "
+          "duration_ns, or give a `map`");
+    });
+  }
+  return 0;
 }
 
 Role role_named(std::string_view kind) {
@@ -71,7 +95,8 @@ ByField<uint32_t> columns_of(const formats::DelimitedTable& table, const Row& fi
   columns.fill(no_column);
   std::vector<std::string> names;
   for (const Member& member : table.fields(first.body.row(), arena)) {
-    columns[field_named(member.name())] = names.size();
+    const auto [field, is_alias] = field_named(member.name());
+    if (!is_alias || columns[field] == no_column) columns[field] = names.size();
     names.emplace_back(member.name());
   }
   if (columns[Field::trace_id] != no_column && columns[Field::timestamp] != no_column) return columns;
@@ -142,11 +167,16 @@ Result<bool> CallReader::ask_user(Value code, Value error, const Call& call) {
   return failed ? failed : within("failure", failed.error());
 }
 
-template <class Fields>
-Status CallReader::read_outcome(const Fields& fields, Call& call) {
-  const Value code = fields[Field::code];
-  const Value error = fields[Field::error];
-  call.failed = settings_.failure ? WEIR_TRY(ask_user(code, error, call)) : is_failure(code, error, arena_);
+// Marks the last call as failed, or takes it back after an error.
+Status CallReader::read_outcome(Value code, Value error) {
+  Call& call = out_.calls.back();
+  const Result<bool> failed =
+      settings_.failure ? ask_user(code, error, call) : is_failure(code, error, arena_);
+  if (!failed) {
+    out_.calls.pop_back();
+    return Failure(failed.error());
+  }
+  call.failed = *failed;
   if (call.failed) call.code = detail(text(code));
   return {};
 }
@@ -158,7 +188,7 @@ template <class Fields>
   const std::string_view parent = text(fields[Field::parent_id]);
   if (out_.ids.empty()) {
     out_.ids.reserve(out_.calls.capacity());
-    out_.ids.resize(out_.calls.size());
+    out_.ids.resize(out_.traces.size());
   }
   out_.ids.push_back({span.empty() ? 0 : hash_of(span), parent.empty() ? 0 : hash_of(parent)});
 }
@@ -170,11 +200,11 @@ template <class Fields>
   if (trace.empty()) [[unlikely]]
     return bad_record("it has no trace_id; for other layouts, give a `map`");
 
-  Call call{};
+  int64_t start_us = 0;
   if (const int64_t epoch = plain_number<padded>(fields[Field::timestamp]); epoch >= 0) [[likely]] {
-    call.start_us = telemetry::scale_to_microseconds(epoch);
+    start_us = telemetry::scale_to_microseconds(epoch);
   } else if (const auto time_us = telemetry::microseconds_of(fields[Field::timestamp], arena_)) {
-    call.start_us = *time_us;
+    start_us = *time_us;
   } else {
     return bad_time(fields[Field::timestamp]);
   }
@@ -182,26 +212,25 @@ template <class Fields>
   const int64_t whole_ms = plain_number<padded>(fields[Field::duration_ms]);
   const int64_t us = whole_ms >= 0 && whole_ms < UINT32_MAX / 1000
                          ? whole_ms * 1000
-                         : duration_us(fields[Field::duration_ms], arena_);
-  if (us < 0) [[unlikely]]
-    return bad_record("the duration_ms {} is not a number",
-                      abbreviate(to_json(fields[Field::duration_ms]), 60));
-  call.duration_us = us;
+                         : WEIR_TRY(duration_of(fields, start_us, arena_));
 
-  call.site = site<padded>({text(fields[Field::service]), text(fields[Field::method]),
-                            text(fields[Field::host]), text(fields[Field::server_ip])});
-  if (const std::string_view kind = text(fields[Field::kind]); !kind.empty()) call.role = role_named(kind);
-  call.peer = call.role == Role::client ? detail(catalog_.host_at(text(fields[Field::peer])))
-                                        : hash_of_address<padded>(text(fields[Field::client_ip]));
+  const SiteId at = site<padded>({text(fields[Field::service]), text(fields[Field::method]),
+                                  text(fields[Field::host]), text(fields[Field::server_ip])});
+  const std::string_view kind = text(fields[Field::kind]);
+  const Role role = kind.empty() ? Role::unknown : role_named(kind);
+  const uint32_t peer = role == Role::client ? detail(catalog_.host_at(text(fields[Field::peer])))
+                                             : hash_of_address<padded>(text(fields[Field::client_ip]));
+  // Made in place: a copy would have to wait for each of the small stores before it.
+  out_.calls.emplace_back(start_us, static_cast<uint32_t>(us), peer, at, NameId{0}, PartitionId{0}, role,
+                          false);
 
   const int64_t status = plain_number<padded>(fields[Field::code]);
   if (status < 100 || status >= 400 || fields[Field::error].truthy() || settings_.failure)
-    WEIR_TRY(read_outcome(fields, call));
+    WEIR_TRY(read_outcome(fields[Field::code], fields[Field::error]));
 
   read_ids(fields);
   out_.traces.push_back(hash_of(trace));
   out_.trace_texts.push_back(trace);
-  out_.calls.push_back(call);
   return {};
 }
 

@@ -36,8 +36,7 @@ class CallReader {
 
   template <class Fields>
   Status read_fields(const Fields& fields);
-  template <class Fields>
-  Status read_outcome(const Fields& fields, Call& call);
+  Status read_outcome(Value code, Value error);
   template <class Fields>
   void read_ids(const Fields& fields);
 

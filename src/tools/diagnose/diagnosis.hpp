@@ -42,6 +42,8 @@ struct Cause {
   std::map<std::vector<std::string>, int64_t> paths;
   std::vector<MetricCurve> metrics;
   std::vector<ExampleTrace> example_traces;
+
+  bool is_failure() const { return kind == "failure" || kind == "timeout"; }
 };
 
 /// Failures that were tried again with success.

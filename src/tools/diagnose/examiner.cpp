@@ -16,12 +16,13 @@ constexpr auto none = CallTree::none;
 
 void mark_firsts(std::vector<Finding>& findings) {
   if (findings.size() < 2) return;
-  std::set<std::tuple<Symptom, NameId, NameId, NameId>> seen;
+  std::set<std::tuple<Symptom, NameId, NameId, NameId, bool>> seen;
   for (Finding& finding : findings) {
     const FindingKey& key = finding.key;
     if (key.symptom == Symptom::logs_read) continue;
-    const NameId pattern = key.symptom >= Symptom::new_logs ? key.detail : 0;
-    finding.first_in_trace = seen.emplace(key.symptom, key.service, key.host, pattern).second;
+    const bool logs = key.symptom >= Symptom::new_logs;
+    finding.first_in_trace =
+        seen.emplace(key.symptom, key.service, key.host, logs ? key.detail : 0, logs && key.doubtful).second;
   }
 }
 
@@ -110,7 +111,7 @@ std::vector<Finding> Examiner::judge(bool with_logs) {
     if (judges(node)) judge_time(node);
   }
   judge_failures();
-  for (Index node = 0; with_logs && !matched_.empty() && node < tree_.size(); ++node) {
+  for (Index node = 0; with_logs && node < tree_.size(); ++node) {
     if (judges(node)) judge_logs(node);
   }
   mark_firsts(findings_);
@@ -128,7 +129,7 @@ void Examiner::judge_time(Index node) {
 
   const auto report = [&](Symptom symptom, Index at) {
     Finding& finding = *add(symptom, at);
-    finding.baseline = {usual->samples / 100, usual->samples};
+    finding.baseline = {(usual->samples / 100) + usual->left_out, usual->samples + usual->left_out};
     finding.took_ms = own_us / 1000.F;
     finding.usual_ms = usual->median_us / 1000.F;
     finding.surprise = std::log(static_cast<float>(own_us) / usual->limit_us) +
@@ -218,11 +219,11 @@ void Examiner::blame(Index node) {
 
 void Examiner::judge_logs(Index node) {
   if (findings_.size() >= most_findings) return;
-  const auto report = [&](Symptom symptom, PatternId pattern, Rate baseline) {
+  const auto report = [&](Symptom symptom, PatternId pattern, Rate baseline, bool familiar) {
     Finding* finding = add(symptom, node);
     if (finding == nullptr) return;
     finding->key.detail = catalog_.detail(patterns_.text(pattern));
-    finding->key.doubtful = patterns_[pattern].past_location;
+    finding->key.doubtful = familiar || patterns_[pattern].past_location;
     finding->line = catalog_.detail(patterns_.example(pattern));
     finding->baseline = baseline;
   };
@@ -267,18 +268,22 @@ void Examiner::learn_times() {
   for (Index node = 0; node < tree_.size(); ++node) {
     const Call& call = tree_.call(node);
     if (!learns_from(node) || call.failed) continue;
-    timings_.learn(Measure::total, call.site, call.duration_us);
+    const bool near = settings_.is_near_window(call.start_us);
+    timings_.learn(Measure::total, call.site, call.duration_us, near);
     if (is_transit(node)) {
-      timings_.learn(Measure::transit, tree_.call(tree_.children(node).front()).site, nodes_[node].own_us);
+      timings_.learn(Measure::transit, tree_.call(tree_.children(node).front()).site, nodes_[node].own_us,
+                     near);
     } else {
-      timings_.learn(Measure::own, call.site, nodes_[node].own_us);
+      timings_.learn(Measure::own, call.site, nodes_[node].own_us, near);
     }
   }
 }
 
 void Examiner::learn_logs() {
-  for (Index node = 0; !matched_.empty() && node < tree_.size(); ++node) {
-    if (learns_from(node)) habits_.learn(tree_.site(node).operation, patterns_of(node));
+  for (Index node = 0; node < tree_.size(); ++node) {
+    if (learns_from(node))
+      habits_.learn(tree_.site(node).operation, patterns_of(node),
+                    settings_.is_near_window(tree_.call(node).start_us));
   }
 }
 

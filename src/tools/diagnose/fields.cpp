@@ -1,44 +1,71 @@
 #include "tools/diagnose/fields.hpp"
 
-#include <algorithm>
+#include <ranges>
 
 #include "base/text.hpp"
 #include "record/json_writer.hpp"
+#include "tools/diagnose/hashing.hpp"
 
 namespace weir::tools::diagnose {
 
-Field field_named(std::string_view name) {
-  // In the order of `Field`.
-  static constexpr auto names = std::to_array<std::string_view>(
-      {"traceid", "spanid",  "parentid", "timestamp", "durationms", "clientip", "serverip",
-       "host",    "service", "method",   "code",      "error",      "kind",     "peer",
-       "name",    "value",   "counter",  "labels",    "level",      "message"});
+NamedField field_named(std::string_view name) {
+  // In the order of `Field`: its own name, and those that tracers, log shippers and exporters give it.
+  static constexpr auto names =
+      std::to_array<std::string_view>({"traceid",
+                                       "spanid",
+                                       "parentid parentspanid",
+                                       "timestamp time ts starttime starttimeunixnano timeunixnano",
+                                       "durationms latencyms elapsedms",
+                                       "durationus latencyus",
+                                       "durationns durationnano",
+                                       "endtime endtimeunixnano",
+                                       "duration",
+                                       "clientip",
+                                       "serverip",
+                                       "host hostname pod podname k8spodname instance",
+                                       "service servicename",
+                                       "method operation operationname spanname",
+                                       "code httpstatus httpstatuscode httpresponsestatuscode responsecode",
+                                       "error",
+                                       "kind spankind",
+                                       "peer peerservice",
+                                       "name metric metricname",
+                                       "value",
+                                       "counter",
+                                       "labels",
+                                       "level severity severitytext",
+                                       "message msg log body"});
   static_assert(names.size() == std::to_underlying(Field::unknown));
   std::string plain = to_lower(name);
-  std::erase_if(plain, [](char c) { return c == '_' || c == '-' || c == ' '; });
-  if (plain == "parentspanid") return Field::parent_id;
-  return static_cast<Field>(std::ranges::find(names, plain) - names.begin());
+  std::erase_if(plain, [](char c) { return std::string_view("_-. @").contains(c); });
+  for (size_t field = 0; field < names.size(); ++field) {
+    for (const auto word : std::views::split(names[field], ' ')) {
+      if (std::string_view(word) == plain)
+        return {static_cast<Field>(field), word.begin() != names[field].begin()};
+    }
+  }
+  return {};
 }
 
-Field FieldFinder::look_up(std::string_view name) {
-  constexpr size_t most_remembered = 64;
-  for (const Key& key : seen_) {
-    if (same_bytes(key.name, name)) return key.field;
-  }
-  const Field field = field_named(name);
-  if (seen_.size() < most_remembered) seen_.push_back({name, field});
-  return field;
+NamedField FieldFinder::look_up(std::string_view name) {
+  constexpr size_t most_remembered = 1024;
+  thread_local ByHash<NamedField> seen;
+  if (seen.size() > most_remembered) seen.clear();
+  const auto [place, added] = seen.try_emplace(hash_of(name));
+  if (added) place->second = field_named(name);
+  return place->second;
 }
 
 const ByField<Value>& FieldFinder::find(Value record, Arena& arena) {
   const std::span<const Member> members = record.members(arena);
-  if (in_order_.size() < members.size()) in_order_.resize(members.size(), {"", Field::unknown});
+  if (in_order_.size() < members.size()) in_order_.resize(members.size());
   values_.fill({});
   for (size_t i = 0; i < members.size(); ++i) {
     Key& key = in_order_[i];
     if (!same_bytes(key.name, members[i].name())) [[unlikely]]
       key = {members[i].name(), look_up(members[i].name())};
-    values_[key.field] = members[i].value;
+    if (!key.named.is_alias || !values_[key.named.field].present())
+      values_[key.named.field] = members[i].value;
   }
   return values_;
 }

@@ -16,6 +16,10 @@ enum class Field : uint8_t {
   parent_id,
   timestamp,
   duration_ms,
+  duration_us,
+  duration_ns,
+  end_time,
+  bare_duration,  ///< In a unit that nobody can tell.
   client_ip,
   server_ip,
   host,
@@ -40,8 +44,13 @@ struct ByField : std::array<T, std::to_underlying(Field::unknown) + 1> {
   const T& operator[](Field field) const { return this->data()[std::to_underlying(field)]; }
 };
 
-/// In any letter case, and with or without `_`, `-` and spaces: "Trace ID" and "traceId" are `trace_id`.
-Field field_named(std::string_view name);
+struct NamedField {
+  Field field = Field::unknown;
+  bool is_alias = false;  ///< It yields to the field's own name.
+};
+
+/// In any letter case, and with or without `_`, `-`, `.` and spaces: "Trace ID" and "traceId" are `trace_id`.
+NamedField field_named(std::string_view name);
 
 /// Finds the fields of one record after another. That is quickest if they have their keys in one order.
 class FieldFinder {
@@ -52,13 +61,12 @@ class FieldFinder {
  private:
   struct Key {
     std::string_view name;
-    Field field;
+    NamedField named;
   };
 
-  Field look_up(std::string_view name);
+  static NamedField look_up(std::string_view name);
 
   std::vector<Key> in_order_;  // those of the last record
-  std::vector<Key> seen_;
   ByField<Value> values_;
 };
 

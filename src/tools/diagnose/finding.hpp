@@ -25,7 +25,7 @@ using PathId = uint32_t;
 struct FindingKey {
   Symptom symptom;
   /// A failure that its caller got over, lost time that may as well be the caller's own, or a log line that
-  /// differs only in a value.
+  /// differs only in a value or belongs to a course that healthy calls take too.
   bool doubtful = false;
   SiteId site;
   /// Who is at fault: the site's own, unless it waited for a peer that sends no spans.
@@ -73,6 +73,11 @@ class Paths {
     std::vector<NameId> chain;
     for (; path != 0; path = steps_[path - 1].first) chain.insert(chain.begin(), steps_[path - 1].second);
     return chain;
+  }
+
+  bool passes(PathId path, NameId service) const {
+    while (path != 0 && last(path) != service) path = steps_[path - 1].first;
+    return path != 0;
   }
 
   /// The innermost, or 0.

@@ -8,6 +8,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "tools/diagnose/host_names.hpp"
 
 namespace weir::tools::diagnose {
 namespace {
@@ -27,10 +28,11 @@ double quantile(std::vector<double> values, double share) {
 
 std::string shown(double value) { return fmt::format("{:.{}f}", value, std::abs(value) < 10 ? 2 : 0); }
 
-// Whether it ended above `level` or was there twice: one early reading may be the end of an earlier trouble.
+// Whether a quarter of the readings are above `level`. One early reading may be the end of an earlier
+// trouble.
 bool stays_above(const std::vector<double>& values, double level) {
-  return values.back() > level ||
-         std::ranges::count_if(values, [&](double value) { return value > level; }) > 1;
+  const auto above = std::ranges::count_if(values, [&](double value) { return value > level; });
+  return (values.back() > level || above > 1) && above * 4 >= std::ssize(values);
 }
 
 }  // namespace
@@ -38,11 +40,14 @@ bool stays_above(const std::vector<double>& values, double level) {
 bool names_a_resource(std::string_view name) {
   const std::string lower = to_lower(name);
   return !mentions(lower, {"_bucket", "_created", "upload", "download", "payload"}) &&
-         mentions(lower, {"cpu",      "mem",    "heap",     "rss",    "swap",       "gc",        "garbage",
-                          "thread",   "pool",   "conn",     "queue",  "backlog",    "load",      "disk",
-                          "lock",     "wait",   "pending",  "active", "busy",       "worker",    "db",
-                          "database", "sql",    "quer",     "fds",    "descriptor", "goroutine", "throttl",
-                          "saturat",  "utiliz", "pressure", "lag"});
+         mentions(
+             lower,
+             {"cpu",     "mem",        "heap",       "rss",     "swap",    "gc",       "garbage",    "thread",
+              "pool",    "conn",       "queue",      "backlog", "load",    "disk",     "lock",       "wait",
+              "pending", "active",     "busy",       "worker",  "db",      "database", "sql",        "quer",
+              "fds",     "descriptor", "goroutine",  "throttl", "saturat", "utiliz",   "pressure",   "lag",
+              "sock",    "tcp",        "retrans",    "drop",    "loss",    "_fs_",     "filesystem", "inode",
+              "iops",    "_io_",       "open_files", "oom"});
 }
 
 void HostMetrics::add(const Reading& reading) {
@@ -56,6 +61,10 @@ void HostMetrics::add(const Reading& reading) {
       return;
     }
     series_bytes_ += 512 + (2 * reading.name.size());
+    const std::string name = short_name(reading.host);
+    if (host == hosts_.end()) by_short_name_.emplace(name, reading.host);
+    by_service_.emplace(reading.service.empty() ? std::string(workload_of(name)) : to_lower(reading.service),
+                        reading.host);
   }
   Series& series = hosts_[reading.host][key];
   series.counter = reading.counter;
@@ -132,6 +141,18 @@ std::optional<double> HostMetrics::percent_scale(const std::string& name, const 
   return is_share ? std::optional(highest <= 2 ? 100 : 1) : std::nullopt;
 }
 
+// With no capacity to measure it by, it must be far above both its own past and the other hosts, whose load
+// would have risen too.
+bool HostMetrics::has_surged(std::string_view host, const Key& key, const Split& values, int64_t from_us,
+                             int64_t to_us) const {
+  constexpr size_t enough_points = 8;
+  if (values.outside.size() < enough_points) return false;
+  const double level = std::max(4 * quantile(values.outside, 0.5), 2 * quantile(values.outside, 0.8));
+  if (!stays_above(values.within, level)) return false;
+  const std::optional<double> others = on_other_hosts(host, key, from_us, to_us);
+  return others && level + *others > 0 && stays_above(values.within, std::max(level, 3 * *others));
+}
+
 std::optional<Anomaly> HostMetrics::judge(std::string_view host, const Key& key, const Series& series,
                                           int64_t from_us, int64_t to_us) const {
   const Split values = split(series, from_us, to_us);
@@ -164,6 +185,7 @@ std::optional<Anomaly> HostMetrics::judge(std::string_view host, const Key& key,
   } else if (usual) {
     unusual =
         extreme > 0 && extreme >= 2 * *usual && (!own || extreme > 1.25 * quantile(values.outside, 0.75));
+    anomaly.saturated = unusual && has_surged(host, key, values, from_us, to_us);
   }
   if (!unusual) return std::nullopt;
   anomaly.curve = {key.first, series.counter, usual, values.all};
@@ -171,16 +193,39 @@ std::optional<Anomaly> HostMetrics::judge(std::string_view host, const Key& key,
   return anomaly;
 }
 
+// The host itself, however it is spelled; or else what is known of its service as a whole; or else, if the
+// calls name no host, each of the service's.
+std::vector<std::string> HostMetrics::hosts_of(std::string_view host, std::string_view service) const {
+  if (hosts_.contains(host)) return {std::string(host)};
+  const std::string name = short_name(host);
+  const std::string lower_service = to_lower(service);
+  std::vector<std::string> found;
+  for (const std::string_view wanted :
+       {std::string_view(name), std::string_view(lower_service), workload_of(name)}) {
+    const auto [first, last] = by_short_name_.equal_range(wanted);
+    found.assign_range(std::ranges::subrange(first, last) | std::views::values);
+    if (!found.empty()) return found;
+  }
+  if (hosts_.contains(service)) return {std::string(service)};
+  if (!is_address(host) && host != service) return {};
+  for (auto at = by_service_.lower_bound({lower_service, ""});
+       at != by_service_.end() && at->first == lower_service; ++at)
+    found.push_back(at->second);
+  return found;
+}
+
 std::vector<Anomaly> HostMetrics::anomalies(std::string_view host, std::string_view service, int64_t from_us,
                                             int64_t to_us) const {
-  auto found = hosts_.find(host);
-  if (found == hosts_.end()) found = hosts_.find(service);
   std::vector<Anomaly> result;
-  if (found == hosts_.end()) return result;
-  for (const auto& [key, series] : found->second) {
-    if (!key.second.empty() && key.second != service) continue;
-    if (auto anomaly = judge(found->first, key, series, from_us, to_us))
+  const std::vector<std::string> hosts = hosts_of(host, service);
+  for (const std::string& name : hosts) {
+    for (const auto& [key, series] : hosts_.at(name)) {
+      if (!key.second.empty() && !equals_ignoring_case(key.second, service)) continue;
+      std::optional<Anomaly> anomaly = judge(name, key, series, from_us, to_us);
+      if (!anomaly) continue;
+      if (hosts.size() > 1) anomaly->evidence.insert(0, fmt::format("on {}, ", name));
       result.push_back(std::move(*anomaly));
+    }
   }
   std::ranges::stable_partition(result, &Anomaly::saturated);
   return result;

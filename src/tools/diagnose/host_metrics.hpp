@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,7 @@ struct Reading {
 
 struct Anomaly {
   std::string evidence;
-  /// A percentage rose far above the host's own past, and stayed there. That needs no other sign.
+  /// It rose far above the host's own past, and stayed there. That needs no other sign.
   bool saturated = false;
   MetricCurve curve;
 };
@@ -60,11 +61,14 @@ class HostMetrics {
 
   using Key = std::pair<std::string, std::string>;  // the name and the service
 
+  std::vector<std::string> hosts_of(std::string_view host, std::string_view service) const;
   void thin(Series& series);
   static Split split(const Series& series, int64_t from_us, int64_t to_us);
   std::optional<double> on_other_hosts(std::string_view host, const Key& key, int64_t from_us,
                                        int64_t to_us) const;
   std::optional<double> percent_scale(const std::string& name, const Series& series) const;
+  bool has_surged(std::string_view host, const Key& key, const Split& values, int64_t from_us,
+                  int64_t to_us) const;
   std::optional<Anomaly> judge(std::string_view host, const Key& key, const Series& series, int64_t from_us,
                                int64_t to_us) const;
 
@@ -72,7 +76,9 @@ class HostMetrics {
   size_t series_bytes_ = 0;
   size_t points_ = 0;
   std::map<std::string, std::map<Key, Series>, std::less<>> hosts_;
-  std::map<std::string, double> highest_;  // by name, on any host
+  std::multimap<std::string, std::string, std::less<>> by_short_name_;  // keys of `hosts_`
+  std::set<std::pair<std::string, std::string>> by_service_;  // its own name for it, or its workload's
+  std::map<std::string, double> highest_;                     // by name, on any host
 };
 
 }  // namespace weir::tools::diagnose

@@ -4,6 +4,8 @@
 #include <ranges>
 #include <set>
 
+#include "tools/diagnose/related_causes.hpp"
+
 namespace weir::tools::diagnose {
 namespace {
 
@@ -30,14 +32,20 @@ std::string outline_of(const Diagnosis& diagnosis) {
   return std::ranges::fold_left(causes, std::string(), std::plus());
 }
 
+// The window in which an incident last grew must have ended, or it would open the incident again.
+Duration quiet_time(const Settings& settings) {
+  return std::max<Duration>(settings.horizon, 2 * between_reminders);
+}
+
 }  // namespace
 
 IncidentKeeper::IncidentKeeper(const Settings& settings, Analyser& analyser, state::Store& store,
-                               Announce announce)
+                               Announce announce, Send send)
     : settings_(settings),
       analyser_(analyser),
       store_(store),
       announce_(std::move(announce)),
+      send_(std::move(send)),
       scope_(scope_of(settings)),
       shares_(std::ranges::any_of(settings.calls, [](const Input& input) {
         return input.source.spec->url.scheme == "kafka" && !input.source.spec->bounded();
@@ -68,34 +76,93 @@ void IncidentKeeper::drop_older_than(Duration age) {
     succeeded(state::drop_incident_parts(store_, scope_, age));
 }
 
-void IncidentKeeper::keep(const Diagnosis& diagnosis, bool open) {
-  if (!incident_) incident_ = {.name = settings_.name, .since_us = INT64_MAX};
-  for (const Cause& cause : diagnosis.causes) {
-    incident_->since_us = std::min(incident_->since_us, cause.first_us);
-    incident_->until_us = std::max(incident_->until_us, cause.last_us);
+// Gives each incident its causes of now, and opens one for each new trouble. Returns them all.
+Diagnosis IncidentKeeper::share_out() {
+  Diagnosis whole = analyser_.diagnose();
+  std::erase_if(whole.causes, [&](const Cause& cause) {
+    return over_us_.contains(cause.service) && cause.last_us <= over_us_.at(cause.service);
+  });
+  std::vector<std::vector<Cause>> shares(incidents_.size());
+  for (const std::vector<Cause>& trouble : separate_troubles(whole.causes)) {
+    const auto known = std::ranges::find_if(incidents_, [&](const Incident& each) {
+      return are_related({each.diagnosis.causes.data(), 1}, trouble);
+    });
+    (known == incidents_.end() ? shares.emplace_back() : shares[known - incidents_.begin()])
+        .append_range(trouble);
   }
-  incident_->open = open;
-  if (incident_->id.empty())
-    incident_->id = fmt::format("{:012x}", hash_of(fmt::format("{} {}", scope_, incident_->since_us)) >> 16);
+  incidents_.resize(shares.size(),
+                    {.label = {.name = settings_.name, .since_us = INT64_MAX, .until_us = -1}});
+  for (auto [incident, causes] : std::views::zip(incidents_, shares)) {
+    std::ranges::stable_sort(causes, std::greater(), &Cause::score);
+    incident.diagnosis = whole;
+    incident.diagnosis.causes = std::move(causes);
+  }
+  std::ranges::stable_partition(incidents_,
+                                [](const Incident& each) { return each.diagnosis.causes.empty(); });
+  return whole;
+}
+
+std::optional<IncidentLabel> IncidentKeeper::main_label() const {
+  if (incidents_.empty()) return std::nullopt;
+  return std::ranges::max_element(
+             incidents_, {},
+             [](const Incident& each) {
+               return std::pair(each.label.open,
+                                each.diagnosis.causes.empty() ? 0 : each.diagnosis.causes.front().score);
+             })
+      ->label;
+}
+
+void IncidentKeeper::keep(Incident& incident, bool open) {
+  IncidentLabel& label = incident.label;
+  const std::vector<Cause>& causes = incident.diagnosis.causes;
+  for (const Cause& cause : causes) {
+    label.since_us = std::min(label.since_us, cause.first_us);
+    label.until_us = std::max(label.until_us, cause.last_us);
+  }
+  label.open = open;
+  if (label.id.empty())
+    label.id = fmt::format(
+        "{:012x}", hash_of(fmt::format("{} {} {}", scope_, label.since_us, causes.front().service)) >> 16);
   if (Clock::system().now() < store_retry_) return;
 
-  state::StoredIncident stored{incident_->id, scope_, incident_->since_us, incident_->until_us,
-                               settings_.keep};
-  for (const Cause& cause : diagnosis.causes) {
+  state::StoredIncident stored{label.id, scope_, label.since_us, label.until_us, settings_.keep};
+  if (!causes.empty()) stored.at_fault = causes.front().service;
+  for (const Cause& cause : causes) {
     for (const auto& path : cause.paths | std::views::keys) stored.services.insert_range(path);
   }
   succeeded(state::save_incident(store_, stored, [&](const std::string& id) {
-    incident_->id = id;
-    return as_json(diagnosis, incident_);
+    label.id = id;
+    return as_json(incident.diagnosis, label);
   }));
 }
 
-void IncidentKeeper::close(const Diagnosis& diagnosis) {
-  keep(diagnosis, false);
-  announce_(diagnosis, incident_);
-  incident_.reset();
-  announced_causes_.clear();
-  traces_ = 0;
+// Keeps the incident, and returns whether there is news of it. Without causes, late calls have explained it
+// away.
+bool IncidentKeeper::follow(Incident& incident, Instant now) {
+  const std::vector<Cause>& causes = incident.diagnosis.causes;
+  const int64_t traces =
+      std::ranges::fold_left(causes | std::views::transform(&Cause::traces), 0, std::plus<int64_t>());
+  const bool counts_changed = std::exchange(incident.traces, traces) != traces;
+  const auto goes_on = [&](const Cause& cause) { return cause.last_us > incident.label.until_us; };
+  if (counts_changed || std::ranges::any_of(causes, goes_on)) incident.grew = now;
+  if (causes.empty() || now - incident.grew > quiet_time(settings_)) {
+    for (const Cause& cause : causes) over_us_[cause.service] = incident.label.until_us;
+    keep(incident, false);
+    return true;
+  }
+
+  std::string outline = outline_of(incident.diagnosis);
+  const bool is_news = outline != incident.announced_causes ||
+                       (traces != incident.announced_traces && now - incident.announced >= between_reminders);
+  if (std::exchange(incident.kept_calls, incident.diagnosis.calls) != incident.diagnosis.calls ||
+      counts_changed || is_news)
+    keep(incident, true);
+  if (!is_news) return false;
+  incident.announced_causes = std::move(outline);
+  incident.announced_traces = traces;
+  incident.announced = now;
+  return true;
 }
 
 void IncidentKeeper::update() {
@@ -106,46 +173,31 @@ void IncidentKeeper::update() {
   }
   analyser_.catch_up();
   swap_parts();
-  const Diagnosis diagnosis = analyser_.diagnose();
-  if (diagnosis.causes.empty()) {
-    if (incident_) close(diagnosis);  // late calls have explained it away
-    return;
+  const Diagnosis whole = share_out();
+  bool any_news = false;
+  for (Incident& incident : incidents_) {
+    if (!follow(incident, now)) continue;
+    any_news = true;
+    send_(incident.diagnosis, incident.label);
   }
-
-  const int64_t traces = std::ranges::fold_left(diagnosis.causes | std::views::transform(&Cause::traces), 0,
-                                                std::plus<int64_t>());
-  const bool counts_changed = std::exchange(traces_, traces) != traces;
-  const bool goes_on =
-      !incident_ || std::ranges::max(diagnosis.causes, {}, &Cause::last_us).last_us > incident_->until_us;
-  if (counts_changed || goes_on) grew_ = now;
-  // The window in which it last grew must have ended, or it would open the incident again.
-  if (const Duration quiet = std::max<Duration>(settings_.horizon, 2 * between_reminders);
-      now - grew_ > quiet) {
-    close(diagnosis);
-    drop_older_than(quiet - between_reminders - std::chrono::seconds(2));
-    return;
-  }
-
-  std::string causes = outline_of(diagnosis);
-  const bool is_news =
-      causes != announced_causes_ || (traces != announced_traces_ && now - announced_ >= between_reminders);
-  if (std::exchange(calls_, diagnosis.calls) != diagnosis.calls || counts_changed || is_news)
-    keep(diagnosis, true);
-  if (!is_news) return;
-  announced_causes_ = std::move(causes);
-  announced_traces_ = traces;
-  announced_ = now;
-  announce_(diagnosis, incident_);
+  if (!any_news) return;
+  announce_(whole, main_label());
+  std::erase_if(incidents_, [](const Incident& each) { return !each.label.open; });
+  if (!incidents_.empty() || whole.causes.empty()) return;
+  drop_older_than(quiet_time(settings_) - between_reminders - std::chrono::seconds(2));
+  over_us_.clear();
 }
 
 void IncidentKeeper::finish() {
   analyser_.finish();
   store_retry_ = {};
   swap_parts();
-  const Diagnosis diagnosis = analyser_.diagnose();
-  if (incident_ || !diagnosis.causes.empty())
-    keep(diagnosis, settings_.is_live() && !diagnosis.causes.empty());
-  announce_(diagnosis, incident_);
+  const Diagnosis whole = share_out();
+  for (Incident& incident : incidents_) {
+    keep(incident, settings_.is_live() && !incident.diagnosis.causes.empty());
+    send_(incident.diagnosis, incident.label);
+  }
+  announce_(whole, main_label());
 }
 
 }  // namespace weir::tools::diagnose

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <span>
 #include <vector>
 
@@ -24,6 +25,9 @@ class LogStore {
   void add(std::span<const Line> lines);
   std::span<const Line> lines_of(uint64_t trace) const;
 
+  /// Whether it would hold the lines of a trace at this time, so that having none means something.
+  bool covers(uint64_t trace, int64_t time_us) const;
+
   /// Drops the traces that have had no line since the last call.
   void age();
 
@@ -42,6 +46,7 @@ class LogStore {
 
   const size_t budget_bytes_;
   ByHash<Lines> traces_;
+  boost::unordered_flat_set<int64_t> periods_;  // those in which anything was logged
   size_t bytes_ = 0;
   unsigned sample_shift_ = 0;
 };

@@ -15,6 +15,8 @@ constexpr size_t most_evidence = 6;
 constexpr double explained = 0.1;
 // Times and log lines vary by themselves. Below this share of the best score they are not worth reading.
 constexpr double negligible = 0.15;
+// For a host that has run out of something: more than chance gives any other suspect.
+constexpr double saturation_score = 40;
 
 using Place = std::pair<NameId, NameId>;  // a service and a host
 
@@ -23,12 +25,15 @@ struct Accused {
   std::vector<std::string> notes;
   Count outbound;  // the time lost on its own calls
   double outbound_score = 0;
+  Count served;  // its calls between `since` and `until`
 };
 
 class Ranking {
  public:
   Ranking(std::span<const Window* const> windows, const Knowledge& knowledge)
-      : known_(knowledge), suspects_(find_suspects(windows, known_.settings, known_.catalog, known_.paths)) {}
+      : known_(knowledge), suspects_(find_suspects(windows, known_.settings, known_.catalog, known_.paths)) {
+    if (known_.settings.has_window()) accuse_all_that_served(windows);
+  }
 
   void finish(Diagnosis& diagnosis) {
     see_through_false_retries();
@@ -54,6 +59,17 @@ class Ranking {
 
  private:
   std::string text(NameId name) const { return std::string(known_.catalog.text(name)); }
+
+  // Told when the trouble was, it looks at the metrics of hosts whose calls show nothing.
+  void accuse_all_that_served(std::span<const Window* const> windows) {
+    for (const Window* window : windows) {
+      for (size_t id = 0; window->start_us != Window::baseline && id < window->calls.size(); ++id) {
+        if (window->calls[id] == 0) continue;
+        Count& served = accused_[{known_.catalog[id].service, known_.catalog[id].host}].served;
+        served.merge({.hits = window->calls[id], .first_us = window->start_us, .last_us = window->start_us});
+      }
+    }
+  }
 
   auto scored(auto condition) {
     return suspects_ | std::views::filter([condition](const Suspect& suspect) {
@@ -112,23 +128,38 @@ class Ranking {
     }
   }
 
-  // A caller's lines change when its callee misbehaves.
+  // A caller's lines change when its callee misbehaves, in the same requests. That speaks against the callee.
   void discount_callers_logs() {
-    std::map<NameId, double> best_below;
-    for (const Suspect& suspect : scored([](const Suspect&) { return true; })) {
-      for (const PathId path : suspect.paths | std::views::keys) {
-        for (const NameId caller : known_.paths.services(path)) {
-          if (caller != suspect.service) best_below[caller] = std::max(best_below[caller], suspect.score);
-        }
+    std::map<Suspect*, double> raised;
+    std::map<Suspect*, double> lowered;
+    for (Suspect& caller : scored([](const Suspect& each) { return each.is_about_logs(); })) {
+      Suspect* best = nullptr;
+      for (Suspect& callee : scored([&](const Suspect& each) { return explains(each, caller); })) {
+        if (best == nullptr || callee.score > best->score) best = &callee;
       }
+      if (best == nullptr) continue;
+      lowered[&caller] = 0.5 * std::min(caller.score, best->score);
+      raised[best] = std::max(raised[best], 0.5 * caller.score);
     }
-    for (Suspect& suspect : scored([](const Suspect& each) { return each.is_about_logs(); })) {
-      if (best_below[suspect.service] >= 0.3 * suspect.score)
-        suspect.score = std::min(suspect.score, 0.5 * best_below[suspect.service]);
-    }
+    for (const auto& [callee, more] : raised) callee->score += more;
+    for (const auto& [caller, score] : lowered) caller->score = score;
   }
 
-  // If one host loses time on the way to several services, the fault is at its end.
+  bool explains(const Suspect& callee, const Suspect& caller) const {
+    const double enough = callee.is_failure() || callee.is_about_logs() ? 0.2 : 1;
+    return callee.service != caller.service && callee.score >= enough * caller.score &&
+           2 * traces_through(caller.service, callee) >=
+               static_cast<double>(caller.surge.hits) * caller.independence();
+  }
+
+  double traces_through(NameId caller, const Suspect& suspect) const {
+    double count = 0;
+    for (const auto& [path, traces] : suspect.paths) count += known_.paths.passes(path, caller) ? traces : 0;
+    return count;
+  }
+
+  // If one host loses time on the way to several services, the fault is at its end. So it is with one, if
+  // only the caller has trouble of its own.
   void blame_callers_for_lost_time() {
     std::map<Place, std::vector<Suspect*>> by_caller;
     for (Suspect& way :
@@ -141,7 +172,7 @@ class Ranking {
       const double best = std::ranges::max(ways, {}, &Suspect::score)->score;
       std::erase_if(ways, [&](const Suspect* way) { return way->score < negligible * best; });
       const auto services = ways | std::views::transform(&Suspect::service) | std::ranges::to<std::set>();
-      if (services.size() < 2) continue;
+      if (services.size() < 2 && !has_own_trouble(caller, *ways.front())) continue;
       Accused& accused = accused_[caller];
       for (Suspect* way : ways) {
         accused.outbound_score += way->score;
@@ -151,6 +182,32 @@ class Ranking {
         way->score *= explained;
       }
     }
+  }
+
+  bool has_own_trouble(Place caller, const Suspect& way) {
+    const auto shows = [&](Place place, Symptom symptom) {
+      return !scored([&](const Suspect& each) {
+                return Place(each.service, each.host) == place && each.symptom == symptom &&
+                       each.score >= negligible * way.score;
+              }).empty();
+    };
+    if (shows({way.service, way.host}, Symptom::slow)) return false;
+    return shows(caller, Symptom::network) || shows(caller, Symptom::slow) ||
+           std::ranges::any_of(anomalies_of(text(caller.first), text(caller.second), way.total),
+                               &Anomaly::saturated);
+  }
+
+  std::vector<Anomaly> anomalies_of(const std::string& service, const std::string& host,
+                                    const Count& seen) const {
+    const Settings& settings = known_.settings;
+    const auto around = [&](int64_t margin_us) {
+      return known_.metrics.anomalies(host, service,
+                                      settings.since ? settings.since->us : seen.first_us - margin_us,
+                                      settings.until ? settings.until->us : seen.last_us + margin_us);
+    };
+    // The margin allows for clocks that differ, but in a short run it may leave no baseline.
+    const std::vector<Anomaly> anomalies = around(2'000'000);
+    return anomalies.empty() && !(settings.since && settings.until) ? around(0) : anomalies;
   }
 
   Cause judge(Place place, Accused& accused) {
@@ -195,29 +252,19 @@ class Ranking {
     }
   }
 
-  // An anomaly explains a host's symptoms. Saturation also makes a cause of symptoms too few to be sure of.
+  // An anomaly explains a host's symptoms. Saturation also makes a cause of symptoms too few to be sure of,
+  // or of none.
   void weigh_metrics(const Accused& accused, Cause& cause, Count& all) const {
     const auto weak = std::ranges::find_if(accused.suspects,
                                            [](const Suspect* suspect) { return !suspect->is_about_logs(); });
-    if (cause.score == 0 && weak == accused.suspects.end()) return;
-    const Count& seen = cause.score > 0 ? all : (*weak)->total;
-    const Settings& settings = known_.settings;
-    const auto around = [&](int64_t margin_us) {
-      return known_.metrics.anomalies(cause.host, cause.service,
-                                      settings.since ? settings.since->us : seen.first_us - margin_us,
-                                      settings.until ? settings.until->us : seen.last_us + margin_us);
-    };
-    // The margin allows for clocks that differ, but in a short run it may leave no baseline.
-    std::vector<Anomaly> anomalies = around(2'000'000);
-    if (anomalies.empty()) anomalies = around(0);
+    const bool has_weak = weak != accused.suspects.end();
+    if (cause.score == 0 && !has_weak && accused.served.hits == 0) return;
+    const Count& seen = cause.score > 0 ? all : has_weak ? (*weak)->total : accused.served;
+    const std::vector<Anomaly> anomalies = anomalies_of(cause.service, cause.host, seen);
     if (anomalies.empty() || (cause.score == 0 && !anomalies.front().saturated)) return;
 
-    if (cause.score == 0) {
-      add(**weak, cause, all);
-      cause.score = 12;
-    } else {
-      cause.score = (cause.score * 2) + (anomalies.front().saturated ? 30 : 0);
-    }
+    if (cause.score == 0) has_weak ? add(**weak, cause, all) : all.merge(accused.served);
+    cause.score = (cause.score * 2) + (anomalies.front().saturated ? saturation_score : 0);
     cause.kind = "exhausted_host";
     cause.evidence.insert_range(cause.evidence.begin(),
                                 anomalies | std::views::take(3) | std::views::transform(&Anomaly::evidence));
@@ -229,12 +276,9 @@ class Ranking {
     std::vector<Cause>& causes = diagnosis.causes;
     std::ranges::sort(causes, {},
                       [](const Cause& cause) { return std::tuple(-cause.score, cause.service, cause.host); });
-    const auto is_failure = [](const Cause& cause) {
-      return cause.kind == "failure" || cause.kind == "timeout";
-    };
-    const auto best = std::ranges::find_if_not(causes, is_failure);
+    const auto best = std::ranges::find_if_not(causes, &Cause::is_failure);
     const double least = best == causes.end() ? 0 : negligible * best->score;
-    std::erase_if(causes, [&](const Cause& cause) { return !is_failure(cause) && cause.score < least; });
+    std::erase_if(causes, [&](const Cause& cause) { return !cause.is_failure() && cause.score < least; });
     if (causes.size() > most_causes) causes.resize(most_causes);
 
     std::ranges::sort(diagnosis.retried, {},

@@ -32,10 +32,9 @@ Session::Session(const Settings& settings, const pipeline::Services& services, s
                  IncidentKeeper::Announce show, std::function<void()> wake)
     : settings_(settings),
       services_(services),
-      show_(std::move(show)),
       wake_(std::move(wake)),
       analyser_(settings),
-      keeper_(settings, analyser_, store, std::bind_front(&Session::announce, this)) {}
+      keeper_(settings, analyser_, store, std::move(show), std::bind_front(&Session::send, this)) {}
 
 Status Session::open_inputs(Signal signal, Pipelines& pipelines) {
   for (const Input& input : settings_.inputs(signal)) {
@@ -68,9 +67,8 @@ void Session::start(Pipelines& pipelines) {
   for (const auto& each : pipelines) each->start(wake_);
 }
 
-void Session::announce(const Diagnosis& diagnosis, const std::optional<IncidentLabel>& incident) {
-  if (incident && feed_ != nullptr) feed_->send(incident->id, as_json(diagnosis, incident));
-  show_(diagnosis, incident);
+void Session::send(const Diagnosis& diagnosis, const IncidentLabel& incident) {
+  if (feed_ != nullptr) feed_->send(incident.id, as_json(diagnosis, incident));
 }
 
 void Session::drain() {

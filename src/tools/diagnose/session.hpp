@@ -32,11 +32,10 @@ class Session {
 
   Status open_inputs(Signal signal, Pipelines& pipelines);
   void start(Pipelines& pipelines);
-  void announce(const Diagnosis& diagnosis, const std::optional<IncidentLabel>& incident);
+  void send(const Diagnosis& diagnosis, const IncidentLabel& incident);
 
   const Settings& settings_;
   const pipeline::Services& services_;
-  const IncidentKeeper::Announce show_;
   const std::function<void()> wake_;
   Analyser analyser_;
   IncidentKeeper keeper_;

@@ -69,6 +69,11 @@ struct Settings {
   int64_t window_start_us() const { return since ? since->us : 0; }
   int64_t window_end_us() const { return until ? until->us : INT64_MAX; }
   bool in_window(int64_t time_us) const { return time_us >= window_start_us() && time_us <= window_end_us(); }
+  /// People notice trouble late and guess its end, so the baseline this close to the window may hold some.
+  bool is_near_window(int64_t time_us) const {
+    constexpr int64_t margin_us = 120'000'000;
+    return has_window() && time_us >= window_start_us() - margin_us && time_us - margin_us <= window_end_us();
+  }
 };
 
 Result<Settings> parse_settings(const config::Node& document, config::Scope& scope);

@@ -54,15 +54,19 @@ double score_time(const Suspect& suspect, bool has_window) {
   return evidence * surge.share() * (suspect.ambiguous ? 0.8 : 1);
 }
 
-// Which branches requests take drifts all the time. A line has to stop, or to come from nowhere.
+// Which branches requests take drifts all the time. A line has to stop, or to come from nowhere, and on a
+// course that healthy calls take too, that has to last.
 double score_logs(const Suspect& suspect, bool has_window) {
   const Surge& surge = suspect.surge;
   const double usual = suspect.baseline_hits / suspect.baseline_trials;
-  const bool marked = surge.share() >= usual + 0.3 && (surge.share() >= 0.9 || usual <= 0.1);
-  if (!marked || suspect.total.traces < 2 ||
-      surge.evidence < (has_window && suspect.doubtful_hits == 0 ? 5.5 : 12))
-    return 0;
-  return surge.evidence * surge.share() * (suspect.doubtful_hits > 0 ? 0.5 : 1);
+  const bool doubtful = suspect.doubtful_hits > 0;
+  const bool marked = surge.share() >= usual + (doubtful || usual > 0.02 ? 0.3 : 0.1) &&
+                      (surge.share() >= 0.9 || usual <= 0.1);
+  if (!marked || suspect.total.traces < 2) return 0;
+  const double lasting = static_cast<double>(surge.trials) / static_cast<double>(suspect.trials);
+  const double score = surge.evidence * std::sqrt(surge.share()) * std::min(1.0, lasting + 0.2);
+  if (doubtful) return surge.evidence < 12 || (has_window && lasting < 0.5) ? 0 : score / 2;
+  return surge.evidence < (has_window ? 5.5 : 12) ? 0 : score * 2;
 }
 
 class Lineup {
@@ -102,8 +106,8 @@ class Lineup {
     const bool logs = key.symptom >= Symptom::new_logs;
     const bool ambiguous = key.symptom == Symptom::network && key.doubtful;
     const Site& site = catalog_[key.site];
-    Entry& entry = entries_[{key.symptom, key.service, key.host, ambiguous, logs ? site.operation : 0,
-                             logs ? key.detail : 0}];
+    Entry& entry = entries_[{key.symptom, key.service, key.host, ambiguous || (logs && key.doubtful),
+                             logs ? site.operation : 0, logs ? key.detail : 0}];
     Suspect& suspect = entry.suspect;
     if (entry.hits.empty()) suspect = {key.symptom, key.service, key.host, ambiguous};
     entry.hits[window] += count.hits;

@@ -71,6 +71,7 @@ std::optional<Usual> Timings::usual(Measure measure, SiteId site) {
     return usual_of(any_transit_);
   }
   if (known.learned_since > known.pooled.count() / 8) refresh(known);
+  known.usual.left_out = known.left_out;
   return known.usual;
 }
 
@@ -78,8 +79,14 @@ bool Timings::was_just_slow(Measure measure, SiteId site) {
   return operation(measure, site).hosts[site].calls_to_wait == calls_after_a_lone_one;
 }
 
-void Timings::learn(Measure measure, SiteId site, uint32_t us) {
+void Timings::learn(Measure measure, SiteId site, uint32_t us, bool near_window) {
   Operation& known = operation(measure, site);
+  if (!near_window) {
+    ++known.far_from_window;
+  } else if (known.far_from_window >= least_samples_ && us / 2 > usual(measure, site)->limit_us) {
+    ++known.left_out;
+    return;
+  }
   OnHost& host = known.hosts[site];
   const auto add = [&](uint32_t value) {
     known.pooled.add(value);

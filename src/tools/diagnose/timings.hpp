@@ -19,6 +19,7 @@ struct Usual {
   uint32_t median_us = 0;
   uint32_t limit_us = 0;  ///< Above this it is slow.
   uint32_t samples = 0;
+  uint32_t left_out = 0;  ///< Slow calls near the window, which are not among the samples.
 };
 
 /// How long each operation usually takes.
@@ -33,7 +34,8 @@ class Timings {
   bool was_just_slow(Measure measure, SiteId site);
 
   /// Without a window, a run of slow calls is not learned, or a fault would soon be usual. Lone ones are.
-  void learn(Measure measure, SiteId site, uint32_t us);
+  /// Near a window, calls are not learned if they are slow beside those that are further from it.
+  void learn(Measure measure, SiteId site, uint32_t us, bool near_window);
 
  private:
   // Four buckets to each doubling.
@@ -59,6 +61,8 @@ class Timings {
     Histogram pooled;
     std::map<SiteId, OnHost> hosts;
     Usual usual;
+    uint32_t far_from_window = 0;  // of the calls learned
+    uint32_t left_out = 0;
     uint32_t learned_since = 0;  // since `usual` was worked out
   };
 
