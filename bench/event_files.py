@@ -23,13 +23,11 @@ def duckdb(sql: str) -> str:
     return subprocess.run(["duckdb", "-csv"], input=sql, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def write(folder: Path, rows: int, files: int) -> Path:
-    folder.mkdir()
-    each = rows // files
-    queries = (EVENTS.format(first=i * each, last=(i + 1) * each) for i in range(files))
-    duckdb("\n".join(f"COPY ({query}) TO '{folder}/{i}.parquet';" for i, query in enumerate(queries)))
-    return folder
-
-
 def inbox(rows: int, files: int) -> Path:
-    return datasets.cached(f"ingest-{rows}-in-{files}", lambda folder: write(folder, rows, files))
+    def write(folder: Path) -> None:
+        folder.mkdir()
+        each = rows // files
+        queries = (EVENTS.format(first=i * each, last=(i + 1) * each) for i in range(files))
+        duckdb("\n".join(f"COPY ({query}) TO '{folder}/{i}.parquet';" for i, query in enumerate(queries)))
+
+    return datasets.cached(f"ingest-{rows}-in-{files}", write)

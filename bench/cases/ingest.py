@@ -8,7 +8,6 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from bench import event_files
 from bench.event_files import duckdb, inbox
 from bench.harness import Bench, Contender, benchmark
 from bench.jvm import warm_jvm
@@ -140,16 +139,21 @@ def ingest_small(bench: Bench) -> None:
 
 @benchmark("ingest-huge")
 def ingest_huge(bench: Bench) -> None:
-    """One file of 5 GB, for its memory. The outputs need 16 GB of room. Neither they nor it are kept."""
-    rows = bench.scaled(11 * ROWS)
+    """One file of 5 GB, run once for its memory. It and its outputs take 22 GB of disk, and are not kept."""
+    copies = bench.scaled(11)
+    parts = [f"{inbox(ROWS, 20)}/*.parquet"] * copies
     with tempfile.TemporaryDirectory(dir=os.environ["WEIR_CACHE"]) as folder:
-        source = event_files.write(Path(folder) / "inbox", rows, 1)
+        on_disk = dataclasses.replace(bench, folder=Path(folder), runs=1)
+        source, lake = on_disk.path("inbox"), on_disk.path("lake")
+        source.mkdir()
+        duckdb(
+            f"SET preserve_insertion_order = false; COPY (FROM read_parquet({parts})) TO '{source}/all.parquet'"
+        )
 
         def check() -> None:
-            lake = bench.path("lake")
-            report = json.loads((lake / "status/0.parquet.report.json").read_text())
+            report = json.loads((lake / "status/all.parquet.report.json").read_text())
             found = duckdb(f"SELECT count(*) FROM '{lake}/events/*.parquet'").split()[-1]
-            assert (report["rows"], report["valid"]) == (rows, int(found)), report
+            assert (report["rows"], report["valid"]) == (copies * ROWS, int(found)), report
 
-        ours = weir(bench, source, warm_up_runs=0, output=check)
-        dataclasses.replace(bench, runs=1).compare("ingest, one file", rows, [ours], **LIMITS)
+        ours = weir(on_disk, source, warm_up_runs=0, output=check)
+        on_disk.compare("ingest, one file", copies * ROWS, [ours], **LIMITS)
