@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 from playwright.sync_api import expect
@@ -11,6 +12,8 @@ from tests.support import flags, loading
 from tests.support.console import Console
 from tests.support.console_data import LONG_NUMBER, MARKUP
 from tests.support.program import read_lines, write_lines
+from tests.support.traffic import Traffic, address
+from tests.support.waiting import wait_until
 
 SECTIONS = ["Pipelines", "Load tests", "Mirror jobs", "Flags", "Files", "Incidents"]
 A_RATE = re.compile(r"[1-9][\d.,]*K?/s")
@@ -293,3 +296,18 @@ def test_an_incident_among_two_hundred_services(weir, page):
     check_the_failing_host(page, incident)
     page.goto((weir.folder / "incident.html").as_uri())
     check_the_failing_host(page, incident)
+
+
+def test_a_live_diagnosis_keeps_its_page_up_to_date_whatever_services_are_called(weir, page):
+    running = weir.start("diagnose", "--calls", "-", "--html", "live.html", stdin=subprocess.PIPE)
+    names = {"svc0": "__proto__", "svc3": MARKUP}
+    for call in Traffic(services=4, failing={address(3, 1): 1}).calls(300):
+        running.feed(
+            json.dumps(call | {"service": names.get(call["service"], "loop"), "method": MARKUP}) + "\n"
+        )
+    path = weir.folder / "live.html"
+    wait_until(lambda: path.exists() and '"state":"open"' in path.read_text(), "a page while it runs", 60)
+    assert running.stop() == 0
+    page.goto(path.as_uri())
+    expect(page.get_by_role("heading", level=1)).to_contain_text(MARKUP)
+    expect(page.locator(".node b")).to_have_text([MARKUP, "__proto__", "loop", "1. failure"])

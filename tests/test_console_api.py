@@ -263,6 +263,14 @@ def test_a_stopped_pipelines_letters_are_paged_cut_short_and_replayed(weir):
     assert read_lines(weir.folder / "out.jsonl")[0] == 100_000
 
 
+def test_a_replay_never_takes_another_pipelines_letters(weir):
+    for name in ["first", "second"]:
+        weir.run("run", weir.pipeline("-", "out.jsonl", [{"map": ". + 1"}], name=name), stdin='"a"', expect=3)
+    weir.pipeline("-", "out.jsonl", [{"map": "."}], name="second")
+    assert 'no longer the pipeline "first"' in replay(Console(weir), "first")["error"]
+    assert len(weir.dead_letters()) == 2
+
+
 def test_old_file_reports_expire(weir):
     data.ingest(weir, 3)
     with sqlite3.connect(weir.state) as store:

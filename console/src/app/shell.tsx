@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
 import type { Status } from "../../generated/api";
 import { FilePage, FilesPage } from "../pages/files";
 import { FlagPage, FlagsPage } from "../pages/flags";
@@ -12,7 +12,7 @@ import { PipelinesPage } from "../pages/pipelines";
 import { addressOf, useAddress } from "../parts/address";
 import { Brand, Icon, type IconName } from "../parts/icon";
 import { Page } from "../parts/layout";
-import { Empty } from "../parts/states";
+import { Empty, Notice } from "../parts/states";
 import { setTheme, useDark } from "../parts/theme";
 import { KillBar } from "./kill_bar";
 import { useResource } from "./resource";
@@ -96,6 +96,18 @@ function Sidebar({ current, store }: { current?: Section; store?: string }) {
   );
 }
 
+/** A view that cannot be drawn must not take the kill button with it. */
+function Boundary({ children }: { children: ComponentChildren }) {
+  const [error] = useErrorBoundary((thrown) => reportError(thrown));
+  return error ? (
+    <Page title="This page could not be drawn">
+      <Notice tone="bad">{String(error)}</Notice>
+    </Page>
+  ) : (
+    children
+  );
+}
+
 export function Shell() {
   const [path = "pipelines", name, more] = useAddress().segments;
   const status = useResource<Status>("status", 1000);
@@ -122,13 +134,13 @@ export function Shell() {
       <Sidebar current={section} store={status.data?.store} />
       <main ref={main} tabIndex={-1}>
         {open.length > 0 && <KillBar runs={open} />}
-        <div key={place}>
+        <Boundary key={place}>
           {section?.view(name, more) ?? (
             <Page title="Not found">
               <Empty title="There is no page at this address" />
             </Page>
           )}
-        </div>
+        </Boundary>
       </main>
     </div>
   );

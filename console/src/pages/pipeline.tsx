@@ -31,6 +31,7 @@ function Components({ pipeline, run }: Props) {
   const isSink = ({ role }: Component) => role === "sink" || role === "dead_letters";
   const nodes = pipeline.components.map((component): GraphNode => {
     const { name, kind, url, role } = component;
+    const twin = run && isSink(component) && kind !== "channel";
     const flow = flows.get(name);
     const tally = flow?.filtered
       ? `${compact(flow.filtered)} filtered`
@@ -47,7 +48,8 @@ function Components({ pipeline, run }: Props) {
       content: (
         <>
           <span title={name}>
-            <b>{name}</b> <span class="quiet">{name === kind ? role : kind}</span>
+            <b>{name}</b>{" "}
+            <span class="quiet">{twin ? "twin" : name.startsWith(kind) ? role.replace("_", " ") : kind}</span>
           </span>
           <strong>
             {throughput(pipeline, flow)} {url && <Troubles flow={flow} />}

@@ -42,16 +42,16 @@ function pipelineNode(pipeline: Pipeline, run: string): GraphNode {
   };
 }
 
-function endpointNode(id: string, { kind, url }: Component): GraphNode {
+function endpointNode(id: string, { kind, url, role }: Component, run: string): GraphNode {
   const content = (
     <>
-      <span class="quiet">{kind}</span>
+      <span class="quiet">{run && role !== "source" ? `the twin of ${kind}` : kind}</span>
       <span class="path" title={url}>
         <bdi>{withoutScheme(url)}</bdi>
       </span>
     </>
   );
-  return { id, width: 152, height: 42, look: "endpoint", content };
+  return { id, width: 164, height: 42, look: "endpoint", content };
 }
 
 /** Pipelines meet at the endpoints that they share. A channel joins two directly. */
@@ -71,7 +71,7 @@ function Workflow({ pipelines, run }: { pipelines: Pipeline[]; run: string }) {
       if (role === "step" || (role === "source" && kind === "channel")) continue;
       const reader = readers.get(address);
       const id = reader ?? (address ? `endpoint ${address}` : `${name} of ${node.id}`);
-      if (!reader) nodes.set(id, endpointNode(id, component));
+      if (!reader) nodes.set(id, endpointNode(id, component, run));
       const flow = laneOf(pipeline, run)?.components.find((one) => one.name === name)?.flow;
       edges.push({
         ...(role === "source" ? { from: id, to: node.id } : { from: node.id, to: id }),

@@ -49,7 +49,7 @@ export function CauseGraph({ diagnosis, chosen }: { diagnosis: Diagnosis; chosen
   const nodes = [...services].sort().map(
     (service): GraphNode => ({
       id: `service ${service}`,
-      width: 124,
+      width: Math.min(Math.max(service.length * 6.8 + 28, 112), 200),
       height: 44,
       content: (
         <>

@@ -25,11 +25,18 @@ export const lengthOf = ({ since = "", until = "" }: Pick<Diagnosis, "since" | "
   duration((Date.parse(until) - Date.parse(since)) / 1000);
 
 function Metric({ curve: { name, points, usual, per_second } }: { curve: Curve }) {
-  const series: Series[] = [{ label: name, values: points.map(([, value]) => value), colour: 1 }];
+  const isShare = name.startsWith("% of calls");
+  const series: Series[] = [
+    {
+      label: isShare ? name.replaceAll("_", " ") : name,
+      values: points.map(([, value]) => value),
+      colour: 1,
+    },
+  ];
   if (usual !== null)
     series.push({ label: "usual", values: points.map(() => usual), colour: 0, dashed: true });
   const share = (value: Figure) => percent(value == null ? value : value / 100);
-  const spell = name.startsWith("% ") ? share : per_second ? rate : compact;
+  const spell = isShare ? share : per_second ? rate : compact;
   return (
     <Chart
       label={name}

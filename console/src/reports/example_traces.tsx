@@ -25,7 +25,14 @@ function Waterfall({ trace: { calls }, cause }: { trace: ExampleTrace; cause: Ca
             </span>
           ),
         },
-        { title: "Host", cell: ({ host }) => <span class="clipped quiet">{host}</span> },
+        {
+          title: "Host",
+          cell: ({ host }) => (
+            <span class="clipped brief quiet" title={host ?? undefined}>
+              {host}
+            </span>
+          ),
+        },
         {
           title: "Result",
           cell: ({ failed, code }) => (

@@ -23,13 +23,14 @@ export interface Moment {
 
 const percentiles = ({ p50, p99 }: Latency) => ({ p50, p99 });
 
+/** A test that was cut short is not held to what it never sent, nor to what was on its way. */
 export function stagesOf(report: LoadReport): Stage[] {
   const traffic =
     (role: string) =>
     ({ name, sent, planned, errors, rate, latency_ms }: Traffic) => ({
       name: `${role} ${name}`,
       count: sent,
-      expected: planned,
+      expected: report.reason ? sent + errors : planned,
       errors,
       rate,
       ...percentiles(latency_ms),
@@ -38,6 +39,7 @@ export function stagesOf(report: LoadReport): Stage[] {
     ...counts,
     name: `watch ${name}`,
     count: received,
+    lost: report.reason ? undefined : counts.lost,
     rate: throughput,
     ...percentiles(latency_ms),
   }));

@@ -1,3 +1,4 @@
+#include "pipeline/definition.hpp"
 #include "record/edit.hpp"
 #include "record/json_reader.hpp"
 #include "record/json_writer.hpp"
@@ -76,7 +77,9 @@ class DeadLetters {
       const Value outline = WEIR_TRY(parse_json(view.outline, arena));
       files.emplace(other == name ? files.begin() : files.end(), outline.get("file", arena).text(arena));
     }
-    return files;
+    // If the file is now another pipeline's, the command would replay that one's letters.
+    const auto now = pipeline::load_definition(files.front(), {{.library_paths = invocation_.library_paths}});
+    return now && now->name == name ? files : std::vector{name};
   }
 
   Figures last_replay(const std::string& pipeline) {

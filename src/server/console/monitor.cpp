@@ -113,6 +113,7 @@ Result<Pipelines> Monitor::running() {
       last = std::move(process);
     }
     add_process(last, pipelines);
+    for (const std::string& name : last.info.pipelines) pipelines[name].has_rates |= !gained.empty();
     for_each_flow(gained, pipelines, [&](Flow part, Flow& flow) {
       flow.merge({.rate = static_cast<double>(part.records) / seconds,
                   .error_rate = static_cast<double>(part.errors) / seconds,
@@ -136,6 +137,7 @@ void Monitor::remember(const Pipelines& pipelines) {
   const int64_t now_ms = Clock::system().epoch_ms();
   const std::scoped_lock lock(mutex_);
   for (const auto& [name, pipeline] : pipelines) {
+    if (!pipeline.has_rates) continue;
     for (const auto& [run, lane] : pipeline.lanes) {
       const Flow whole = whole_of(lane);
       history_[{name, run}].push_back(

@@ -38,6 +38,7 @@ struct PipelineView {
   std::string outline;                     ///< JSON; see docs/state.md. Empty if no process has told it.
   std::string process;                     ///< The id of one that runs it, or that ran it last.
   std::vector<Place> places;               ///< Empty unless it is running.
+  bool has_rates = false;                  ///< They take two snapshots.
   std::map<std::string, LaneFlows> lanes;  ///< By run, which is empty for production.
 };
 

@@ -27,6 +27,7 @@ Result<Figures> figures_of(const std::string& name, const PipelineView& view, in
   processes.reserve(view.places.size());
   for (const auto& [host, pid] : view.places) processes.emplace_back().add("host", host).add("pid", pid);
   std::vector<Figures> lanes;
+  lanes.reserve(view.lanes.size());
   for (const auto& [run, lane] : view.lanes) lanes.push_back(figures_of(run, lane));
   Arena arena;
   const Value outline =
@@ -48,6 +49,7 @@ Answer list(state::Store& store, Monitor& monitor) {
   state::Counts letters = WEIR_TRY(state::dead_letters_by_pipeline(store));
   for (const auto& [name, count] : letters) pipelines.try_emplace(name);  // its letters outlast its process
   std::vector<Figures> all;
+  all.reserve(pipelines.size());
   for (const auto& [name, view] : pipelines) all.push_back(WEIR_TRY(figures_of(name, view, letters[name])));
   return ok(Figures().add("pipelines", all));
 }

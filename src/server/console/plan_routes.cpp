@@ -12,10 +12,11 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using tools::load::Plan;
 
-bool is_load_plan(const fs::path& file) {
+// One that cannot be read is listed too, with the reason.
+bool may_be_a_plan(const fs::path& file) {
   if (file.extension() != ".yaml" && file.extension() != ".yml") return false;
   const Result<config::Node> document = config::load_yaml_file(file);
-  return document && document->find("send") != nullptr;
+  return !document || document->find("send") != nullptr;
 }
 
 Figures figures_of(const Plan& plan) {
@@ -94,7 +95,7 @@ class Plans {
       std::vector<fs::path> found;
       std::error_code not_a_folder;
       for (const fs::path& file : fs::directory_iterator(place, not_a_folder)) {
-        if (is_load_plan(file)) found.push_back(file);
+        if (may_be_a_plan(file)) found.push_back(file);
       }
       if (not_a_folder) found.emplace_back(place);
       std::ranges::sort(found);
