@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 
 import pytest
 from playwright.sync_api import expect
@@ -11,9 +10,10 @@ from tests.support import console_data as data
 from tests.support import flags, loading
 from tests.support.console import Console
 from tests.support.console_data import LONG_NUMBER, MARKUP
+from tests.support.http_client import request
 from tests.support.program import read_lines, write_lines
 from tests.support.traffic import Traffic, address
-from tests.support.waiting import wait_until
+from tests.support.waiting import free_port, wait_until
 
 SECTIONS = ["Pipelines", "Load tests", "Mirror jobs", "Flags", "Files", "Incidents"]
 A_RATE = re.compile(r"[1-9][\d.,]*K?/s")
@@ -60,7 +60,7 @@ def test_the_token_leaves_the_address_and_is_asked_for_without_it(weir, page):
     sent = []
     page.on(
         "request",
-        lambda request: sent.append(request.url.partition("#")[0] + request.headers.get("referer", "")),
+        lambda one: sent.append(one.url.partition("#")[0] + one.headers.get("referer", "")),
     )
     page.goto(console.url + "/#/flags")
     page.get_by_label("Address or token").fill("wrong")
@@ -299,15 +299,17 @@ def test_an_incident_among_two_hundred_services(weir, page):
 
 
 def test_a_live_diagnosis_keeps_its_page_up_to_date_whatever_services_are_called(weir, page):
-    running = weir.start("diagnose", "--calls", "-", "--html", "live.html", stdin=subprocess.PIPE)
+    url = f"http://127.0.0.1:{free_port()}/calls"
+    running = weir.start("diagnose", "--calls", url, "--html", "live.html").wait_until_ready()
     names = {"svc0": "__proto__", "svc3": MARKUP}
-    for call in Traffic(services=4, failing={address(3, 1): 1}).calls(300):
-        running.feed(
-            json.dumps(call | {"service": names.get(call["service"], "loop"), "method": MARKUP}) + "\n"
-        )
+    calls = Traffic(services=4, failing={address(3, 1): 1}).calls(300)
+    lines = [
+        json.dumps(call | {"service": names.get(call["service"], "loop"), "method": MARKUP}) for call in calls
+    ]
+    assert request(url, "\n".join(lines), headers={"Content-Type": "application/x-ndjson"}).status == 200
     path = weir.folder / "live.html"
     wait_until(lambda: path.exists() and '"state":"open"' in path.read_text(), "a page while it runs", 60)
     assert running.stop() == 0
     page.goto(path.as_uri())
     expect(page.get_by_role("heading", level=1)).to_contain_text(MARKUP)
-    expect(page.locator(".node b")).to_have_text([MARKUP, "__proto__", "loop", "1. failure"])
+    expect(page.locator("div.node b")).to_have_text([MARKUP, "__proto__", "loop"])

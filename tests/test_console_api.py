@@ -44,7 +44,7 @@ def test_every_route_is_described_and_needs_the_token(weir):
 
 
 def test_another_host_or_origin_is_refused(weir):
-    console = Console(weir, "--host", "weir.example")
+    console = Console(weir, "--host", "weir.example", ".")
     weir.run("lane", "open", "trial")
     token = {"Authorization": f"Bearer {console.token}"}
     for host in ["other.example", f"127.0.0.1.other.example:{console.port}", "10.1.2.3", ""]:
@@ -212,7 +212,7 @@ def test_every_operation_answers_as_it_is_described(weir, store, request):
 
 def test_each_generator_leaves_samples_and_a_search_for_the_limit_goes_on_in_time(weir):
     shop = data.Shop(weir)
-    plan = shop.plan("pair", [{"rate": 20, "for": "2s"}])
+    plan = shop.plan("pair", [{"rate": 20, "for": "1s"}])
     plan.write_text(plan.read_text() + "find_limit: {up_to: 40}\n")
     generators = [weir.start("load", plan, "--run", "pair", "--generators", 2, "--find-limit") for _ in "ab"]
     for generator in generators:
@@ -220,7 +220,7 @@ def test_each_generator_leaves_samples_and_a_search_for_the_limit_goes_on_in_tim
     run = Console(weir).call("getRun", "pair")
     assert run["report"]["limit"]["rounds"]
     assert {sample["generator"] for sample in run["samples"]} == {0, 1}
-    assert run["samples"][-1]["second"] >= 2 * len(run["report"]["limit"]["rounds"])
+    assert run["samples"][-1]["second"] >= len(run["report"]["limit"]["rounds"])
 
 
 def test_an_outage_of_the_store_is_reported_and_outlasted(weir, postgres):
