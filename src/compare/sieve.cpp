@@ -121,7 +121,7 @@ class alignas(cache_line) Sieve::Shard {
 
   char* allocate(size_t grains) {
     if (char* const used = free_[grains]) {
-      free_[grains] = load_unaligned<char*>(used);
+      free_[grains] = *std::launder(reinterpret_cast<char**>(used));
       return used;
     }
     if (chunk_.size() < grains * grain) {
@@ -150,9 +150,7 @@ class alignas(cache_line) Sieve::Shard {
                                : skimmer_.agree(record.text, partner.text)))
       return false;
     char* const place = reinterpret_cast<char*>(std::exchange(slot.waiting, nullptr));
-    char*& next = free_[grains_of(partner)];
-    std::memcpy(place, static_cast<const void*>(&next), sizeof(next));
-    next = place;
+    std::construct_at(reinterpret_cast<char**>(place), std::exchange(free_[grains_of(partner)], place));
     slot.mark |= 1;
     ++pairs_;
     return true;

@@ -82,6 +82,7 @@ class MongoLedger final : public Ledger {
                                WEIR_TRY(field(stamp_field, between("", "~"))), arena_);
     Notes documents = WEIR_TRY(read_all(documents_, filter, stamp_field, cancel));
     std::vector<std::string> stamps;
+    stamps.reserve(keys.size());
     for (size_t i = 0; i < keys.size(); ++i)
       stamps.push_back(std::max(documents[std::string(keys[i])], deletes[std::string(ids[i].raw())]));
     return stamps;
