@@ -1,4 +1,4 @@
-"""`weir diagnose` on faults of many kinds, simulated and real, and on other ways to name columns and hosts."""
+"""`weir diagnose` on faults of many kinds, simulated and real, and on other names for columns and hosts."""
 
 import json
 import tarfile

@@ -63,7 +63,9 @@ def test_no_value_is_altered_to_fit_a_column(weir):
     assert weir.run("map", ".", write(weir, "out.parquet", text)).stdout == text
 
 
-def test_a_late_row_widens_what_was_written(weir):
+@pytest.mark.parametrize("cores", ["2", "4"])
+def test_a_late_row_widens_what_was_written(weir, cores):
+    weir.env["OMP_NUM_THREADS"] = cores  # as Arrow counts them; with more than two, columns are encoded apart
     count = 280_000  # more than one row group
     text = '{"a":1,"b":9007199254740993,"c":null}\n' * count + '{"a":0.5,"b":0.5,"c":"x","late":[1]}\n'
     table = pq.read_table(write(weir, "out.parquet", text))

@@ -85,7 +85,7 @@ def with_diagnosis(bench: Bench, source: str, work: Callable[[Running], Sample])
 def time_to_cause(
     weir: Running, records: int, load: Callable[[], object], fail: Callable[[str], object]
 ) -> Sample:
-    """During `load`, a request fails in one new service after another. The longest delay stands as the p99."""
+    """During `load`, a request fails in one new service after another. The longest delay is the p99."""
 
     def delay_of(service: str) -> float:
         time.sleep(LIVE_SECONDS / 6)

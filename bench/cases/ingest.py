@@ -147,7 +147,8 @@ def ingest_huge(bench: Bench) -> None:
         source, lake = on_disk.path("inbox"), on_disk.path("lake")
         source.mkdir()
         duckdb(
-            f"SET preserve_insertion_order = false; COPY (FROM read_parquet({parts})) TO '{source}/all.parquet'"
+            "SET preserve_insertion_order = false;"
+            f"COPY (FROM read_parquet({parts})) TO '{source}/all.parquet'"
         )
 
         def check() -> None:

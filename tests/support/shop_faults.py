@@ -1,7 +1,7 @@
 """A second made-up application, as spans, metrics and logs, with one fault of a chosen kind.
 
-Its services are pods that call each other, some several times or side by side. The share of requests that take
-each branch drifts, and now and then a call stalls, in health as in trouble.
+Its services are pods that call each other, some several times or side by side. The share of requests that
+take each branch drifts, and now and then a call stalls, in health as in trouble.
 """
 
 import random

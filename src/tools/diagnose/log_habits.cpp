@@ -95,9 +95,11 @@ bool LogHabits::is_surprising(SiteId operation, std::span<const PatternId> match
 void LogHabits::add_sample(Habits& habits, std::span<const PatternId> matched) {
   constexpr size_t most_samples = 128;
   constexpr size_t overhead = 16;  // a sample's own, in patterns
+  // A reservoir, with a hash for its chance, so that a file always gives one result.
+  const size_t scattered = hash_of(std::to_string(habits.calls));
   if (sample_room_ >= matched.size() + overhead) {
     const size_t place =
-        habits.samples.size() < most_samples ? habits.samples.size() : random_() % habits.calls;
+        habits.samples.size() < most_samples ? habits.samples.size() : scattered % habits.calls;
     if (place < most_samples) {
       if (place == habits.samples.size()) {
         habits.samples.emplace_back();

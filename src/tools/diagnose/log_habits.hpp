@@ -2,7 +2,6 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
-#include <random>
 #include <span>
 
 #include "base/function_ref.hpp"
@@ -60,9 +59,8 @@ class LogHabits {
 
   const LogPatterns& patterns_;
   const bool trusts_all_;
-  size_t room_;              // for counts
-  size_t sample_room_;       // for the patterns of samples
-  std::minstd_rand random_;  // never seeded, so that a file always gives one result
+  size_t room_;         // for counts
+  size_t sample_room_;  // for the patterns of samples
   std::map<SiteId, Habits> operations_;
 };
 

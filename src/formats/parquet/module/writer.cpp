@@ -6,7 +6,9 @@
 #include <arrow/extension/json.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
+#include <arrow/table.h>
 #include <arrow/util/compression.h>
+#include <arrow/util/thread_pool.h>
 #include <parquet/arrow/writer.h>
 
 #include <algorithm>
@@ -90,7 +92,7 @@ bool is_incompressible(const arrow::Array& column) {
          sample_bytes * 19 / 20;
 }
 
-std::shared_ptr<parquet::WriterProperties> properties_for(const arrow::RecordBatch* first,
+std::shared_ptr<parquet::WriterProperties> properties_for(const arrow::Table* first,
                                                           std::optional<Compression> compression) {
   parquet::WriterProperties::Builder properties;
   properties.compression(codec(compression))
@@ -101,12 +103,14 @@ std::shared_ptr<parquet::WriterProperties> properties_for(const arrow::RecordBat
       ->set_size_statistics_level(parquet::SizeStatisticsLevel::None)
       ->disable_statistics();
   for (int i = 0; first != nullptr && i < first->num_columns(); ++i) {
+    const std::string& name = first->field(i)->name();
+    const arrow::Array& column = *first->column(i)->chunk(0);
     // Readers skip row groups by the statistics of flat columns alone.
-    properties.enable_statistics(first->column_name(i));
-    if (!is_mostly_distinct(*first->column(i))) continue;
-    properties.disable_dictionary(first->column_name(i));
-    if (!compression && is_incompressible(*first->column(i)))
-      properties.compression(first->column_name(i), arrow::Compression::UNCOMPRESSED);
+    properties.enable_statistics(name);
+    if (!is_mostly_distinct(column)) continue;
+    properties.disable_dictionary(name);
+    if (!compression && is_incompressible(column))
+      properties.compression(name, arrow::Compression::UNCOMPRESSED);
   }
   return properties.build();
 }
@@ -123,6 +127,10 @@ Result<std::shared_ptr<arrow::Array>> joined(arrow::ArrayVector pieces, const Ty
       WEIR_TRY(without_unused_entries(WEIR_TRY(checked(arrow::Concatenate(pieces)))->data())));
 }
 
+// Encoding columns side by side costs two more copies of them. With two cores, the workers keep the other
+// busy.
+bool has_cores_to_spare() { return arrow::GetCpuThreadPoolCapacity() > 2; }
+
 class ParquetWriter final : public FileWriter {
  public:
   ParquetWriter(ByteSink& out, std::optional<Compression> compression, arrow::FieldVector fields)
@@ -134,7 +142,7 @@ class ParquetWriter final : public FileWriter {
       if (pending_rows_ >= row_group_rows || pending_bytes_ >= row_group_bytes) {
         WEIR_TRY(flush());
         // Arrow keeps a group in memory until the next one starts.
-        WEIR_TRY(start_buffered_group());
+        if (has_cores_to_spare()) WEIR_TRY(start_buffered_group());
       }
       const auto& columns = *static_cast<const Columns*>(message->attachment);
       pending_.push_back(columns.batch);
@@ -173,23 +181,27 @@ class ParquetWriter final : public FileWriter {
       conformed.push_back(WEIR_TRY(conform(*batch)));
       if (conformed.back() == nullptr) return false;
     }
-    const auto group = conformed.empty() ? nullptr : WEIR_TRY(as_one(conformed));
-    if (file_ == nullptr || !file_->schema()->Equals(arrow::Schema(fields_))) {
-      if (!WEIR_TRY(start_file(group.get()))) return false;
-    }
+    const bool starts = file_ == nullptr || !file_->schema()->Equals(arrow::Schema(fields_));
+    const auto group = conformed.empty() ? nullptr : WEIR_TRY(as_one(conformed, starts));
+    if (starts && !WEIR_TRY(start_file(group.get()))) return false;
     if (group != nullptr) WEIR_TRY(write_group(*group));
     return true;
   }
 
-  Result<std::shared_ptr<arrow::RecordBatch>> as_one(const arrow::RecordBatchVector& batches) const {
-    arrow::ArrayVector columns;
+  // A column stays in pieces, unless it is to be sampled, is for another thread, or has dictionaries to
+  // unite.
+  Result<std::shared_ptr<arrow::Table>> as_one(const arrow::RecordBatchVector& batches,
+                                               bool to_sample) const {
+    arrow::ChunkedArrayVector columns;
     for (const auto& field : fields_) {
       arrow::ArrayVector pieces;
       for (const auto& batch : batches) pieces.push_back(batch->column(static_cast<int>(columns.size())));
-      columns.push_back(WEIR_TRY(joined(std::move(pieces), field->type())));
+      const auto is_plain = [&](const auto& piece) { return piece->type()->Equals(field->type()); };
+      if (to_sample || has_cores_to_spare() || !std::ranges::all_of(pieces, is_plain))
+        pieces = {WEIR_TRY(joined(std::move(pieces), field->type()))};
+      columns.push_back(std::make_shared<arrow::ChunkedArray>(std::move(pieces)));
     }
-    const int64_t rows = columns[0]->length();
-    return arrow::RecordBatch::Make(arrow::schema(fields_), rows, std::move(columns));
+    return arrow::Table::Make(arrow::schema(fields_), std::move(columns));
   }
 
   Status start_buffered_group() {
@@ -197,14 +209,17 @@ class ParquetWriter final : public FileWriter {
   }
 
   // A buffered group's columns are encoded on all cores.
-  Status write_group(const arrow::RecordBatch& group) {
-    if (group_started_ || group.num_rows() >= rows_worth_threads) {
+  Status write_group(const arrow::Table& group) {
+    if (group_started_ || (has_cores_to_spare() && group.num_rows() >= rows_worth_threads)) {
       WEIR_TRY(start_buffered_group());
       group_started_ = false;
-      return checked(file_->WriteRecordBatch(group));
+      arrow::ArrayVector columns;
+      for (const auto& column : group.columns()) columns.push_back(column->chunk(0));
+      return checked(
+          file_->WriteRecordBatch(*arrow::RecordBatch::Make(group.schema(), group.num_rows(), columns)));
     }
     WEIR_TRY(checked(file_->NewRowGroup()));
-    for (const auto& column : group.columns()) WEIR_TRY(checked(file_->WriteColumnChunk(*column)));
+    for (const auto& column : group.columns()) WEIR_TRY(checked(file_->WriteColumnChunk(column)));
     return {};
   }
 
@@ -229,7 +244,7 @@ class ParquetWriter final : public FileWriter {
     return arrow::RecordBatch::Make(arrow::schema(fields_), batch.num_rows(), std::move(columns));
   }
 
-  Result<bool> start_file(const arrow::RecordBatch* first) {
+  Result<bool> start_file(const arrow::Table* first) {
     if (file_ != nullptr) {
       if (!out_.can_start_over())
         return fatal(
@@ -257,7 +272,7 @@ class ParquetWriter final : public FileWriter {
       more = batch != nullptr;
       if (more && group.emplace_back(WEIR_TRY(conform(*batch))) == nullptr) return false;
       if (group.size() == batches_in_a_group || (!more && !group.empty()))
-        WEIR_TRY(write_group(*WEIR_TRY(as_one(std::exchange(group, {})))));
+        WEIR_TRY(write_group(*WEIR_TRY(as_one(std::exchange(group, {}), false))));
     }
     return true;
   }
