@@ -147,6 +147,16 @@ def test_a_last_write_that_is_missing_is_lost_and_not_superseded(weir, web):
     assert (watch["received"], watch["superseded"], watch["lost"]) == (9, 81, 10)
 
 
+def test_an_output_that_was_deleted_unseen_is_superseded(weir, web):
+    job = Job(weir.folder, lambda event, number: [event] * is_probe(number))
+    watch = OUT | {"key": '$headers["load-test-seq"] | tonumber % 10', "expect": ".kept", "deletes": True}
+    entry = send(
+        by_header(web(job)), rate=80, seconds=0.25, map="{id: $seq, kept: ($seq <= 11 or $seq > 20)}"
+    )
+    [watch] = load(weir, plan(weir, [entry], [watch], timeout="3s"), expect=3)["watch"]
+    assert (watch["superseded"], watch["lost"]) == (9, 2)
+
+
 def test_twins_are_seeded_and_read_in_the_background(weir, valkey):
     number = valkey.database()
     valkey.client(number).set("p:150", "1")

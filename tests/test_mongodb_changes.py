@@ -92,6 +92,15 @@ def test_a_collection_that_is_replaced_by_a_rename_is_read_anew(weir, replica_se
     assert target.read() == source.expected()
 
 
+def test_a_dropped_collection_empties_the_target_and_is_followed_when_it_returns(weir, replica_set, target):
+    source = Collection(replica_set, 3)
+    follow(weir, source.source(), target.sink)
+    source.collection.drop()
+    await_equal(target.read, {})
+    source.collection.insert_one({"_id": 7, "name": "new", "price": 1, "stock": 1})
+    await_equal(target.read, source.expected())
+
+
 def test_a_standby_takes_over(weir, replica_set, target):
     source = Collection(replica_set, 2)
     first = follow(weir, source.source(), target.sink)

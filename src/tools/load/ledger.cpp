@@ -63,8 +63,8 @@ void Ledger::expect(const Event& event) {
     book->at(event.sequence) = entry;
   }
   if (ours) tally_.expected += event.outputs;
-  if (event.outputs == 0) return;
   for (const uint64_t key : event.keys) keys_.add(event.sequence, key);
+  if (event.outputs == 0) overwrite_earlier(*book, event.sequence);  // a delete leaves nothing to be seen
   if (event.match) matches_.add(event.sequence, *event.match);
 }
 

@@ -126,6 +126,9 @@ void Watch::declare(config::Options& options) {
   options.add("key", key,
               "Over the event: the keys that its outputs are stored under, so that one which a later event "
               "overwrote counts as superseded. For a store, the default is the event's key and `.id`.");
+  options.add(
+      "deletes", deletes,
+      "An event with no outputs deletes its key's, as in a converter, and so supersedes the earlier ones.");
   options.add("distinct", distinct,
               "Over an output: what tells it from the other outputs of its event. Without this a duplicate "
               "can hide a loss from the same event.");

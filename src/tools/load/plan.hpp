@@ -64,6 +64,7 @@ struct Watch {
   config::Expression match_sent;
   config::Expression key;
   config::Expression distinct;
+  bool deletes = false;
   config::Expression time;
   bool check_production = true;
   verdict::Thresholds thresholds;

@@ -124,7 +124,7 @@ Status Watcher::expect(std::span<const Row> events) {
   for (const Row& event : events) {
     keys.clear();
     const uint32_t outputs = WEIR_TRY(outputs_of(event));
-    const Status keyed = outputs == 0 ? Status() : add_keys(event, keys);
+    const Status keyed = outputs == 0 && !watch_.deletes ? Status() : add_keys(event, keys);
     const auto match = outputs == 0 ? std::nullopt : hash_of(watch_.match_sent, event);
     if (!keyed || !match) {
       return watch_.from.node.error("`{}` fails for event {}: {}", keyed ? "match" : "key",
