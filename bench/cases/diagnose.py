@@ -24,14 +24,16 @@ MAX_PEAK_MB = 256
 LIVE_SECONDS = 5
 FULL_ROUNDS = 12  # of the OTLP requests, which are slow to make
 JOIN = "COPY (FROM input WHERE trace_id IN (SELECT trace_id FROM input WHERE code >= 500)) TO '{}'"
+# Ten times as fast as reading the nested lists with a schema.
 OTLP_SPANS = """(
     SELECT span.traceId trace_id, span.spanId, span.parentSpanId, span.startTimeUnixNano,
            span.endTimeUnixNano, CASE span.status.code WHEN 2 THEN 500 END code
-    FROM (SELECT unnest(flatten([s.spans FOR s IN flatten([r.scopeSpans FOR r IN resourceSpans])])) span
-          FROM read_json('{}', format = 'newline_delimited', columns = {{resourceSpans: 'STRUCT(
-              scopeSpans STRUCT(spans STRUCT(
-                  traceId VARCHAR, spanId VARCHAR, parentSpanId VARCHAR, startTimeUnixNano VARCHAR,
-                  endTimeUnixNano VARCHAR, status STRUCT(code INTEGER))[])[])[]'}})))"""
+    FROM (SELECT json_transform(
+                     unnest(json_extract(json, '$.resourceSpans[*].scopeSpans[*].spans[*]')),
+                     '{{"traceId": "VARCHAR", "spanId": "VARCHAR", "parentSpanId": "VARCHAR",
+                       "startTimeUnixNano": "VARCHAR", "endTimeUnixNano": "VARCHAR",
+                       "status": {{"code": "INTEGER"}}}}') span
+          FROM read_ndjson_objects('{}')))"""
 
 
 def beside_duckdb(bench: Bench, title: str, count: int, path: Path, table: str, target: float | None) -> None:
@@ -46,8 +48,11 @@ def beside_duckdb(bench: Bench, title: str, count: int, path: Path, table: str, 
         return int(subprocess.check_output(query)), calls.FAILING_HOST
 
     weir = bench.weir("diagnose", "--json", "--calls", path, stdout=ours, output=diagnosed)
+    kind = (
+        "TABLE" if ".otlp" in path.suffixes else "VIEW"
+    )  # only spans are quicker to keep than to read twice
     duckdb = bench.duckdb(
-        f"CREATE VIEW input AS FROM {table}; {JOIN.format(theirs)}", output=joined, target=target
+        f"CREATE {kind} input AS FROM {table}; {JOIN.format(theirs)}", output=joined, target=target
     )
     bench.compare(title, count, [weir], [duckdb], MAX_PEAK_MB)
 
