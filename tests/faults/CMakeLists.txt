@@ -46,7 +46,7 @@ foreach(target IN LISTS targets)
 endforeach()
 
 sources(runtime ${core} metrics/*.cpp state/*.cpp pipeline/*.cpp clients/sql/sqlite.cpp
-  formats/byte_scan.cpp formats/chunk_reader.cpp formats/column_type.cpp steps/lookup*.cpp)
+  formats/byte_scan.cpp formats/chunk_reader.cpp formats/column_type.cpp steps/*lookup*.cpp steps/variables.cpp)
 add_library(runtime STATIC ${runtime})
 target_compile_options(runtime PUBLIC -O0 -fsanitize=thread)
 target_link_options(runtime PUBLIC -fsanitize=thread)

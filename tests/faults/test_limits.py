@@ -173,3 +173,22 @@ def test_connections_past_the_limit(weir):
         assert (response.status, "1,200 connections" in json.dumps(response.json())) == (503, True)
     wait_until(lambda: request(listener.url, "1").status == 200, "room for a connection")
     assert listener.running.peak_bytes() < 200 * MIB
+
+
+@pytest.mark.quick
+def test_an_otlp_request_with_too_many_records(weir):
+    def nested(body):
+        return (
+            b"\x12"
+            + bytes([len(body) >> shift & 127 | 128 for shift in (0, 7, 14)] + [len(body) >> 21])
+            + body
+        )
+
+    port = free_port()
+    running = weir.start("run", weir.pipeline(f"otlp://127.0.0.1:{port}", "/dev/null")).wait_until_ready()
+    body = b"\x0a" + nested(nested(b"\x12\x00" * 8_000_000))[1:]  # empty log lines
+    response = request(
+        f"http://127.0.0.1:{port}/v1/logs", body, headers={"Content-Type": "application/x-protobuf"}
+    )
+    assert running.peak_bytes() < 600 * MIB
+    assert (response.status, b"limit of 500,000" in response.body) == (400, True)

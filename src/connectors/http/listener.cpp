@@ -19,9 +19,6 @@ namespace {
 using http::Incoming;
 using http::Reply;
 
-// A request enters the pipeline whole, and each event costs memory however short it is.
-constexpr size_t max_events_in_a_request = 500'000;
-
 std::string_view without_last_slash(std::string_view path) {
   return path.ends_with('/') ? path.substr(0, path.size() - 1) : path;
 }

@@ -9,6 +9,9 @@
 
 namespace weir::connectors {
 
+/// A request enters the pipeline whole, and each event costs memory however short it is.
+inline constexpr size_t max_events_in_a_request = 500'000;
+
 /// Ties a server to the life of a source. Make it the source's last member, so that the server's thread stops
 /// first.
 class Listening {

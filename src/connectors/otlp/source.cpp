@@ -39,17 +39,32 @@ bool has_type(const Incoming& request, std::string_view type) {
   return to_lower(http::find(request.fields, "content-type").value_or("")).starts_with(type);
 }
 
-Status read_records(Batch& batch, Export what, std::string_view body, telemetry::Emit emit) {
+Status read_records(Batch& batch, Export what, std::string_view body, telemetry::Emit emit) try {
   if (what.protobuf) return telemetry::read_otlp_protobuf(what.signal, body, batch.arena(), emit);
   const Value request = WEIR_TRY(JsonReader(batch.input(), batch.arena()).read(trim(body)));
   if (telemetry::read_otlp_json(request, batch.arena(), emit)) return {};
   if (request.is(Kind::object) && request.size(batch.arena()) == 0) return {};
   return bad_record("the body is not an OTLP export request");
+} catch (const LimitExceeded& limit) {
+  return bad_record("{}; send smaller batches", limit.what());
+}
+
+// A record can take two bytes in a request, and takes hundreds here.
+void check_limits(Batch& batch, size_t records) {
+  constexpr size_t most_bytes = size_t{256} << 20;
+  if (records > max_events_in_a_request)
+    throw LimitExceeded("the request holds more than the limit of " +
+                        counted(max_events_in_a_request, "record"));
+  if (batch.arena().size() > most_bytes)
+    throw LimitExceeded(
+        fmt::format("the request's records take more than the limit of {} MiB", most_bytes >> 20));
 }
 
 void decode(Batch& batch, Export what, const Origin* origin) {
   const std::string_view body = batch.input().view().substr(0, batch.input().size() - 1);
+  size_t records = 0;
   const Status status = read_records(batch, what, body, [&](Signal signal, Value record) {
+    check_limits(batch, ++records);
     if (signal == what.signal) batch.rows.push_back(batch.make_row(record, {}, origin, batch.records() + 1));
   });
   if (status) return;
