@@ -114,7 +114,7 @@ std::shared_ptr<const Regex> Regex::cached(Run& run, Value pattern, Value flags)
 // each paid for in steps.
 std::span<const std::string_view> Regex::search(Run& run, std::string_view text, size_t from) const {
   thread_local Workspace workspace;
-  if (text.empty()) text = "";
+  if (text.data() == nullptr) text = "";
   OnigRegion* region = workspace.region.get();
   const OnigUChar* begin = bytes_of(text.begin());
   const OnigUChar* end = bytes_of(text.end());

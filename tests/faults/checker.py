@@ -17,6 +17,7 @@ class Evidence:
     letters: list  # the bodies of production's dead letters
     summaries: list  # of each process, or None if it was killed
     peak_bytes: int
+    converting: frozenset = frozenset()  # the sinks that are delivered a delete for each filtered record
 
     def wanted(self, start=0):
         return {n for n in range(start, self.acknowledged) if self.records.output(n)}
@@ -66,7 +67,8 @@ def counters_add_up(found):
     summaries = list(filter(None, found.summaries))
     for name, rows in found.sinks.items():
         for summary in summaries:
-            ended = summary["delivered_by_sink"][name] + summary["filtered"] + summary["dead_lettered"]
+            filtered = 0 if name in found.converting else summary["filtered"]
+            ended = summary["delivered_by_sink"][name] + filtered + summary["dead_lettered"]
             if ended != summary["received"]:
                 yield f"{name}: {ended} records ended, in {summary}"
         delivered = sum(summary["delivered_by_sink"][name] for summary in summaries)

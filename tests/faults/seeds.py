@@ -16,25 +16,62 @@ def _quoted_in(*paths):
     return sorted({f'"{word}"' for word in re.findall(r'"([^"\\\s]{1,30})"', text)})
 
 
+EXTREMES = [
+    *[
+        "0",
+        "1",
+        "-1",
+        "2.5",
+        "-0",
+        "64",
+        "1e18",
+        "1e19",
+        "-1e19",
+        "1e1000",
+        "nan",
+        "4294967296",
+        "2147483648",
+        "253402300800",
+    ],
+    *["9223372036854775807", "(-9223372036854775807 - 1)", "null", "true", "empty", "(1, 2)", ".", ".[]"],
+    *[
+        '""',
+        '"a"',
+        '"é😀"',
+        '"\\u0000"',
+        '"%"',
+        '"%Y%j%s%Z%c"',
+        '"(?<a>.)|"',
+        '"g"',
+        '"=="',
+        '"9999-99-99T0:0:0Z"',
+    ],
+    *["[]", "{}", "[[]]", '{"a":{}}', "[null]", '["a",1e18]', "[-1e18]", "[[-1],2]", "[55296,1114112]"],
+    *[
+        "[1e18,1e18,1e18,1e18,1e18,1e18,1e18,1e18]",
+        "[-1e9,99,-99,0,0,nan,9,999]",
+        '[{"start":1e19,"end":-1e19}]',
+    ],
+]
+OPERATORS = ["_ + _", "_ - _", "_ * _", "_ / _", "_ % _", "-(_)", ".[_]", ".[_:_]", ".[_] = _", ".[_:_] |= _"]
+
+
 def _jq(random):
+    """Changing bytes seldom gives a builtin an extreme value, so each starts with some."""
     generator = jq_programs.Generator(random)
     inputs = [
         f"{json.dumps(jq_programs.document(random))}\n{generator.expression(depth=2)}" for _ in range(600)
     ]
-    builtins = re.findall(
-        r"^\| `([@\w]+\(?)", (ROOT / "docs/reference/builtins.md").read_text(), re.MULTILINE
-    )
-    extremes = [
-        "9223372036854775807",
-        "-9223372036854775808",
-        "1e1000",
-        "nan",
-        "1e18",
-        "4294967296",
-        ";",
-        "|",
-    ]
-    return inputs, builtins + extremes
+    reference = (ROOT / "docs/reference/builtins.md").read_text()
+    signatures = re.findall(r"^\| `([@\w]+)(\(.*?\))?`", reference, re.MULTILINE)
+    calls = [name + re.sub(r"[$\w]+", "_", parameters) for name, parameters in signatures]
+
+    def filled(call):
+        return re.sub(r"\b_\b", lambda _: random.choice(EXTREMES), f"(try (_ | {call}))")
+
+    for call in calls + OPERATORS * 10:
+        inputs += ["[1]\n[" + ",".join(filled(call) for _ in range(10)) + "]" for _ in range(10)]
+    return inputs, [name for name, _ in signatures] + EXTREMES
 
 
 def _json(random):

@@ -23,6 +23,7 @@ def whole_lines(data):
 
 class Sink:
     tells_order = True
+    converts = False
 
 
 class KafkaSink(Sink):

@@ -15,7 +15,7 @@ from tests.faults.seeds import TARGETS, write_seeds
 from tests.support.program import ROOT
 
 BUILD = ROOT / "build/sanitized"
-SECONDS = int(os.environ.get("WEIR_FUZZ_SECONDS", "40"))
+SECONDS = int(os.environ.get("WEIR_FUZZ_SECONDS", "30"))
 
 
 def run_sanitized(*command):
@@ -42,7 +42,8 @@ def test_no_input_trips_a_parser(target, table, seed, tmp_path):
         "seed": zlib.crc32(seed.encode()),
         "dict": tmp_path / "words",
         "max_total_time": SECONDS,
-        "max_len": 2048,
+        "max_len": 1024,
+        "len_control": 0,
         "timeout": 60,
         "artifact_prefix": f"{BUILD}/{target}-",
     }

@@ -180,6 +180,7 @@ class Trial:
             [self._body(letter) for letter in self._letters()],
             self.summaries,
             self.peak_bytes,
+            frozenset(name for name, sink in self.sinks.items() if sink.converts),
         )
 
     def _letters(self):
