@@ -81,11 +81,20 @@ def test_a_lookup_finds_ids_of_any_type_and_nested_fields(weir, collection, endp
         assert parse_lines(result.stdout) == [0, 1, 2]
 
 
-def test_a_write_waits_until_it_would_survive_a_crash(weir, mongodb, collection, endpoint):
+@pytest.mark.parametrize(
+    ("server", "concern"), [("mongodb", {"j": True}), ("replica_set", {"w": "majority"})]
+)
+def test_a_write_waits_until_it_would_survive_a_crash(weir, request, server, concern):
+    mongodb = request.getfixturevalue(server)
+    collection = mongodb.collection()
+    sink = {"url": mongodb.url(), "collection": collection.name}
     mongodb.database.command("profile", 2)
-    weir.run("run", weir.pipeline("-", endpoint), stdin='{"a":1}')
+    weir.run("run", weir.pipeline("-", sink), stdin='{"a":1}')
     mongodb.database.command("profile", 0)
     write = mongodb.database["system.profile"].find_one({"ns": collection.full_name, "op": {"$ne": "query"}})
-    assert write["writeConcern"]["w"] == "majority"
+    assert concern.items() <= write["writeConcern"].items()
+
+
+def test_writes_without_an_answer_are_refused(weir, mongodb, endpoint):
     unanswered = weir.pipeline("-", endpoint | {"url": mongodb.url() + "?w=0"})
     assert "w=0" in weir.run("check", unanswered, expect=2).stderr

@@ -11,6 +11,8 @@ PASSWORD = "fault-test-password"
 
 
 class Access:
+    restarts = 2
+
     def __init__(self, trial, server, port, proxy_port=0):
         self.server = server
         self.user = f"user_{secrets.token_hex(4)}"
@@ -68,6 +70,7 @@ class PostgresAccess(Access):
 
 class MongoAccess(Access):
     refusal = "uthentication failed"
+    restarts = 5  # only a kill within moments of a write finds it unjournalled
 
     def __init__(self, trial, server):
         super().__init__(trial, server, server.port)

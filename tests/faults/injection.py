@@ -92,7 +92,7 @@ def joining_and_leaving(trial):
 def server_restart(trial, side):
     yield
     access = _struck(trial, side)
-    for _ in range(2):
+    for _ in range(access.restarts):
         connections = access.proxy.connections
         access.restart()
         trial.until(lambda before=connections: access.proxy.connections > before, "weir to connect again")

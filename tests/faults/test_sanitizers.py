@@ -19,6 +19,8 @@ SECONDS = int(os.environ.get("WEIR_FUZZ_SECONDS", "30"))
 
 
 def run_sanitized(*command):
+    # As a direct child it would inherit this process's peak memory, which libFuzzer takes for its own.
+    command = ["timeout", str(SECONDS + 600), *command]
     settings = {"UBSAN_OPTIONS": "print_stacktrace=1", "TSAN_OPTIONS": "halt_on_error=1"}
     result = subprocess.run(
         command, capture_output=True, text=True, errors="replace", env=os.environ | settings

@@ -48,16 +48,8 @@ Result<Uri> parse_url(const std::string& url) {
   if (!uri) return config_error("{}", redact(error.message));
   if (mongoc_uri_get_database(uri.get()) == nullptr)
     return config_error("the URL names no database; write mongodb://HOST/DATABASE");
-  // By default a lone server answers before a write is in its journal, and loses it in a crash.
-  const mongoc_write_concern_t* given = mongoc_uri_get_write_concern(uri.get());
-  if (!mongoc_write_concern_is_acknowledged(given))
+  if (!mongoc_write_concern_is_acknowledged(mongoc_uri_get_write_concern(uri.get())))
     return config_error("with w=0 weir could not tell whether a record was written; remove it from the URL");
-  if (mongoc_write_concern_get_w(given) == MONGOC_WRITE_CONCERN_W_DEFAULT) {
-    const Handle<mongoc_write_concern_t, mongoc_write_concern_destroy> durable(
-        mongoc_write_concern_copy(given));
-    mongoc_write_concern_set_w(durable.get(), MONGOC_WRITE_CONCERN_W_MAJORITY);
-    mongoc_uri_set_write_concern(uri.get(), durable.get());
-  }
   return uri;
 }
 
@@ -173,7 +165,28 @@ struct Client::Session {
     return changes;
   }
 
+  // Unless the URL gives a `w`, a write waits until it would survive a crash. A lone server must be asked for
+  // its journal: asked for a majority, 8.3 answers before the last write is in it.
+  static Status make_bulk_durable(Session& session) {
+    const mongoc_write_concern_t* given = mongoc_client_get_write_concern(session.client.get());
+    if (mongoc_write_concern_get_w(given) != MONGOC_WRITE_CONCERN_W_DEFAULT) return {};
+    bson_error_t error;
+    const Handle<mongoc_server_description_t, mongoc_server_description_destroy> server(
+        mongoc_client_select_server(session.client.get(), true, nullptr, &error));
+    if (!server) return failure_of(error);
+    const Handle<mongoc_write_concern_t, mongoc_write_concern_destroy> concern(
+        mongoc_write_concern_copy(given));
+    if (std::string_view(mongoc_server_description_type(server.get())) == "Standalone") {
+      mongoc_write_concern_set_journal(concern.get(), true);
+    } else {
+      mongoc_write_concern_set_w(concern.get(), MONGOC_WRITE_CONCERN_W_MAJORITY);
+    }
+    mongoc_bulk_operation_set_write_concern(session.bulk.get(), concern.get());
+    return {};
+  }
+
   static Result<std::vector<WriteError>> execute_bulk(Session& session) {
+    WEIR_TRY(make_bulk_durable(session));
     bson_t reply;
     bson_error_t error;
     const bool all_written = mongoc_bulk_operation_execute(session.bulk.get(), &reply, &error) != 0;
