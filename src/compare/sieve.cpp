@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <bit>
+#include <ranges>
 
 #include "compare/skimmer.hpp"
 
@@ -47,9 +48,11 @@ class alignas(cache_line) Sieve::Shard {
 
   // Slots and partners are far apart, so all of them are asked for before any is needed.
   Status add(Side side, std::span<const Offer> offers, Join::Writer& rest) {
-    const std::scoped_lock lock(mutex_);
     const bool takes_keys = make_room(offers.size());
-    for (const Offer& offer : offers) __builtin_prefetch(&slots_[home_of(offer.hash)]);
+    for (const Offer& offer : offers) {
+      __builtin_prefetch(&slots_[home_of(offer.hash)]);
+      __builtin_prefetch(&slots_[(home_of(offer.hash) + 3) & (slots_.size() - 1)]);
+    }
     for (const Offer& offer : offers) prefetch(slot_of(offer.hash).waiting, *offer.record);
     for (const auto& [hash, record] : offers) {
       Slot& slot = slot_of(hash);
@@ -77,6 +80,8 @@ class alignas(cache_line) Sieve::Shard {
   }
 
   bool has_paired(uint64_t hash) const { return slot_of(hash).mark == (hash | 1); }
+
+  std::mutex mutex;  // for `add`
 
  private:
   static constexpr size_t grain = 16;
@@ -156,7 +161,6 @@ class alignas(cache_line) Sieve::Shard {
     return true;
   }
 
-  std::mutex mutex_;
   Skimmer skimmer_;
   HugePages& memory_;
   Slot no_table_{};
@@ -182,10 +186,16 @@ Status Sieve::add(Side side, std::span<const KeyedText> records) {
     offers[shard_of(hash)].push_back({hash, &record});
   }
   return rest_.write([&](Join::Writer& rest) -> Status {
-    // The sides go round in opposite directions, so that neither queues behind the other.
-    for (size_t turn = 0; turn < shard_count; ++turn) {
-      const size_t shard = side == Side::expected ? turn : shard_count - 1 - turn;
-      WEIR_TRY(shards_[shard]->add(side, offers[shard], rest));
+    // Sleeping on a busy shard costs more than its work, so those are passed over at first.
+    for (const bool waits : {false, false, true}) {
+      for (auto&& [shard, some] : std::views::zip(shards_, offers)) {
+        if (some.empty()) continue;
+        const auto lock =
+            waits ? std::unique_lock(shard->mutex) : std::unique_lock(shard->mutex, std::try_to_lock);
+        if (!lock) continue;
+        WEIR_TRY(shard->add(side, some, rest));
+        some.clear();
+      }
     }
     return {};
   });

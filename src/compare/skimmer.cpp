@@ -5,27 +5,28 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/bytes.hpp"
-
 namespace weir::compare {
 namespace {
+
+__m128i load(const char* bytes) { return _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes)); }
 
 size_t common_prefix(std::string_view one, std::string_view other) {
   const size_t most = std::min(one.size(), other.size());
   size_t at = 0;
-  for (; at + sizeof(uint64_t) <= most; at += sizeof(uint64_t)) {
-    if (const uint64_t bits = load_unaligned<uint64_t>(&one[at]) ^ load_unaligned<uint64_t>(&other[at]))
-      return at + (std::countr_zero(bits) / 8);
+  for (; at + sizeof(__m128i) <= most; at += sizeof(__m128i)) {
+    const auto equal =
+        static_cast<uint16_t>(_mm_movemask_epi8(_mm_cmpeq_epi8(load(&one[at]), load(&other[at]))));
+    if (equal != UINT16_MAX) return at + std::countr_one(equal);
   }
   while (at < most && one[at] == other[at]) ++at;
   return at;
 }
 
 // The bytes before the first quote or backslash, of which there is one.
-size_t plain_prefix(std::string_view text) {
+[[gnu::always_inline]] inline size_t plain_prefix(std::string_view text) {
   size_t at = 0;
   for (; at + sizeof(__m128i) <= text.size(); at += sizeof(__m128i)) {
-    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(&text[at]));
+    const __m128i bytes = load(&text[at]);
     const __m128i marks =
         _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')), _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
     if (const unsigned found = _mm_movemask_epi8(marks)) return at + std::countr_zero(found);
@@ -37,7 +38,7 @@ size_t plain_prefix(std::string_view text) {
 bool ends_a_value(char letter) { return letter == ',' || letter == '}' || letter == ']'; }
 
 // `text` starts with a string, number or literal.
-std::string_view first_scalar(std::string_view text) {
+[[gnu::always_inline]] inline std::string_view first_scalar(std::string_view text) {
   size_t end = 1;
   if (text[0] != '"') {
     while (end < text.size() && !ends_a_value(text[end])) ++end;
@@ -72,13 +73,13 @@ Skimmer::Skimmer(std::span<const Rule> rules)
       suppressed_(rules.size()) {}
 
 bool Skimmer::agree(std::string_view expected, std::string_view actual) {
-  if (expected == actual) return true;
-  if (!applies_ || expected.empty() || actual.empty()) return false;
+  if (!applies_ || expected.empty() || actual.empty()) return expected == actual;
   path_.steps.clear();
   used_.clear();
-  while (expected != actual) {
+  for (size_t same = 0;
+       (same = common_prefix(expected, actual)) < std::max(expected.size(), actual.size());) {
     const char* const start = expected.data();
-    if (!reach_scalar(expected, start + common_prefix(expected, actual))) return false;
+    if (!reach_scalar(expected, start + same)) return false;
     actual.remove_prefix(expected.data() - start);
     if (actual[0] == '{' || actual[0] == '[' || ends_a_value(actual[0])) return false;
     const std::string_view before = first_scalar(expected);

@@ -44,6 +44,8 @@ struct weir::config::OptionType<weir::connectors::kafka::Moment> {
 namespace weir::connectors::kafka {
 namespace {
 
+constexpr const char* usual_fetch_bytes = "1048576";
+
 class KafkaSourceSpec final : public config::SourceSpec, public ChangeFeed {
  public:
   void declare(config::Options& options) override {
@@ -75,21 +77,22 @@ class KafkaSourceSpec final : public config::SourceSpec, public ChangeFeed {
     format_ = change_messages(WEIR_TRY(format_options_.make(url.node)),
                               {format_options_.name(), topics_.size() == 1, modified_});
     settings_ = WEIR_TRY(cluster_.settings(
-        url, {
-                 {"enable.auto.commit", "false"},
-                 {"enable.auto.offset.store", "false"},
-                 {"auto.offset.reset", "error"},
-                 {"enable.partition.eof", "true"},
-                 {"isolation.level", "read_committed"},
-                 {"check.crcs", "true"},
-                 {"queued.max.messages.kbytes", "2048"},
-                 {"queued.min.messages", "10000"},
-                 {"fetch.max.bytes", "1048576"},   // so that a fetch is still in the cache when it is read
-                 {"fetch.queue.backoff.ms", "2"},  // the default of a second starves a quick reader
-                 {"fetch.wait.max.ms", "100"},
-                 {"fetch.error.backoff.ms", "100"},
-                 {"topic.metadata.refresh.interval.ms", "30000"},
-             }));
+        url,
+        {
+            {"enable.auto.commit", "false"},
+            {"enable.auto.offset.store", "false"},
+            {"auto.offset.reset", "error"},
+            {"enable.partition.eof", "true"},
+            {"isolation.level", "read_committed"},
+            {"check.crcs", "true"},
+            {"queued.max.messages.kbytes", "2048"},
+            {"queued.min.messages", "10000"},
+            {"fetch.max.bytes", usual_fetch_bytes},  // so that a fetch is still in the cache when it is read
+            {"fetch.queue.backoff.ms", "2"},         // the default of a second starves a quick reader
+            {"fetch.wait.max.ms", "100"},
+            {"fetch.error.backoff.ms", "100"},
+            {"topic.metadata.refresh.interval.ms", "30000"},
+        }));
     // Under the newer protocol these are the broker's to choose.
     auto& properties = settings_.properties;
     if (properties.try_emplace("group.protocol", "classic").first->second == "classic") {
@@ -159,6 +162,12 @@ class KafkaSourceSpec final : public config::SourceSpec, public ChangeFeed {
     run.group_ = *run.commit_ ? twin_group(group_.empty() ? context.pipeline : group_, context.lane) : "";
     run.start_ = {context.lane.opened_ms()};
     run.until_.reset();
+    // A watch that falls behind would hold a whole fetch of compressed messages, at a hundred times its size.
+    std::string& fetch_bytes = run.settings_.properties["fetch.max.bytes"];
+    if (context.pipeline.empty() && fetch_bytes == usual_fetch_bytes) {
+      fetch_bytes = "262144";
+      run.settings_.properties.try_emplace("message.max.bytes", fetch_bytes);  // which it may not be below
+    }
     run.settings_.properties.erase("group.instance.id");
     return run.open(context);
   }

@@ -50,18 +50,39 @@ Status add_batch(const Request& request, Side side, Batch& batch, RecordSets& se
   return sets.add(side, records);
 }
 
+// The side that is ahead finds fewer partners, so it has less to do and gets further ahead, until it ends and
+// leaves its core idle.
+class Pace {
+ public:
+  void keep(Side side, size_t records) {
+    constexpr uint64_t longest_lead = 10'000;
+    const uint64_t own = counts_.at(std::to_underlying(side)) += records;
+    if (!has_ended_ && own > counts_.at(1 - std::to_underlying(side)) + longest_lead)
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+
+  void end() { has_ended_ = true; }
+
+ private:
+  std::array<std::atomic<uint64_t>, 2> counts_{};
+  std::atomic<bool> has_ended_ = false;
+};
+
 Status read_both(const Request& request, RecordSets& sets, verdict::Unreadable& unreadable) {
   // Each source's own thread works as well.
   pipeline::Workers helpers(request.threads - std::min(request.threads, request.sources.size()));
   std::stop_source stop;
+  Pace pace;
   const auto read = [&](Side side) {
     const auto on_batch = [&](Batch& batch) {
       Status added = add_batch(request, side, batch, sets);
       unreadable.add(batch.refusals);
+      pace.keep(side, batch.rows.size());
       return added;
     };
     Status status = pipeline::read_snapshot(request.sources.at(std::to_underlying(side)), on_batch,
                                             stop.get_token(), &helpers);
+    pace.end();
     if (!status) stop.request_stop();
     return status;
   };
