@@ -33,12 +33,13 @@ class KafkaSink(Sink):
         self.access = trial.kafka
         self.topic = self.access.server.topic(3, replicas=self.access.replicas)
         self.endpoint = self.access.endpoint(self.topic)
-        # A converter's key may not read the document, and it writes a tombstone for what it filters.
+        # A converter's key may not read the document, and it also writes tombstones and sweeps.
         self.converts = "changes" in trial.source.endpoint
         self.endpoint["key"] = '"one"' if self.converts else ".k"
 
     def read(self):
-        bodies = (message.value() for message in self.access.server.messages(self.topic))
+        messages = self.access.server.messages(self.topic)
+        bodies = (message.value() for message in messages if message.key() != b"weir-sweep")
         return [parse_or_keep(body or b"") for body in bodies if body is not None or not self.converts]
 
 
