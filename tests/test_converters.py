@@ -93,7 +93,8 @@ def test_older_versions_through_kafka_bring_nothing_back(weir, kafka, target):
 
 def test_older_versions_bring_nothing_back_in_a_twin(weir, kafka, redis):
     topic = kafka.topic()
-    weir.start("run", weir.pipeline(kafka.url(topic), redis.sink, test_lane=True)).wait_until_ready()
+    source = {"url": kafka.url(topic), "group": kafka.name("group")}
+    weir.start("run", weir.pipeline(source, redis.sink, test_lane=True)).wait_until_ready()
     weir.run("lane", "open", "r1")
     changes = [
         ("1", 20, '{"n":"new"}'),
