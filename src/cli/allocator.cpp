@@ -4,6 +4,16 @@
 
 #include <mimalloc.h>
 
+namespace {
+
+// A thread that frees into a page that has no owner takes the page over, and frees the rest of it with no
+// atomic operation. Kafka's messages come and go a page at a time.
+[[gnu::constructor]] void reclaim_pages_on_free() {
+  mi_option_set_default(mi_option_page_reclaim_on_free, 1);
+}
+
+}  // namespace
+
 extern "C" {
 
 void* malloc(size_t size) noexcept { return mi_malloc(size); }
