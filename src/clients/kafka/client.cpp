@@ -1,6 +1,5 @@
 #include "clients/kafka/client.hpp"
 
-#include <sched.h>
 #include <syslog.h>
 
 #include <array>
@@ -56,16 +55,6 @@ Status set_token(rd_kafka_t* handle, const std::filesystem::path& file) {
   return {};
 }
 
-// librdkafka's threads are woken for each piece of a fetch. As batch threads they wait for a core instead of
-// taking one from a thread in mid-work. They inherit that from the thread that starts them.
-rd_kafka_t* start_as_batch_threads(rd_kafka_type_t type, const Configuration& configuration, Text& reason) {
-  const sched_param none{};
-  const bool changed = sched_getscheduler(0) == SCHED_OTHER && sched_setscheduler(0, SCHED_BATCH, &none) == 0;
-  rd_kafka_t* handle = rd_kafka_new(type, configuration.get(), reason.data(), reason.size());
-  if (changed) sched_setscheduler(0, SCHED_OTHER, &none);
-  return handle;
-}
-
 }  // namespace
 
 Status check_property(const std::string& name, const std::string& value) {
@@ -94,7 +83,7 @@ Result<std::unique_ptr<Client>> Client::open(rd_kafka_type_t type, Settings sett
   }
 
   Text reason{};
-  client->handle_.reset(start_as_batch_threads(type, configuration, reason));
+  client->handle_.reset(rd_kafka_new(type, configuration.get(), reason.data(), reason.size()));
   if (!client->handle_) return config_error("{}: {}", client->settings_.name, reason.data());
   std::ignore = configuration.release();  // the instance owns it now
   client->events_.reset(rd_kafka_queue_get_main(client->get()));
