@@ -78,6 +78,33 @@ def test_a_fifo_queue_keeps_equal_records_and_their_order(weir, aws):
     assert [json.loads(message["Body"]) for message in queue.take_all()] == records
 
 
+def test_no_message_overtakes_a_failed_one_of_its_fifo_group(weir, aws):
+    queue, taken, failed = aws.queue(".fifo", FifoQueue="true"), [], []
+
+    def fail_the_very_first(request, body):
+        if action(request) != "SendMessageBatch":
+            return None
+        entries = json.loads(body)["Entries"]
+        failures = (
+            [] if failed else [{"Id": entries.pop(0)["Id"], "SenderFault": False, "Code": "InternalError"}]
+        )
+        failed.extend(failures)
+        taken.extend(json.loads(entry["MessageBody"]) for entry in entries)
+        return 200, json.dumps(
+            {"Successful": [{"Id": entry["Id"]} for entry in entries], "Failed": failures}
+        ).encode()
+
+    records = [{"group": n % 2, "n": n} for n in range(6)]
+    source = write_lines(weir.folder / "in.jsonl", records).name
+    with in_front_of(aws, fail_the_very_first) as url:
+        weir.run("run", weir.pipeline(source, queue.endpoint(endpoint=url, key=".group")))
+    assert failed
+    assert [[record["n"] for record in taken if record["group"] == group] for group in (0, 1)] == [
+        [0, 2, 4],
+        [1, 3, 5],
+    ]
+
+
 def test_batch_calls_hold_ten_and_their_failed_entries_are_tried_again(weir, aws):
     source, sink, sizes, failed = aws.queue(), aws.queue(), [], set()
 

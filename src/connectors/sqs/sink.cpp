@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <deque>
 #include <random>
 
@@ -24,6 +25,14 @@ size_t size_of(const OutgoingMessage& message) {
   size_t bytes = message.body.size();
   for (const auto& [name, value] : message.attributes) bytes += name.size() + value.size() + type_bytes;
   return bytes;
+}
+
+// A call can fail for one message and take the next, which must then not be of the same FIFO group.
+bool repeats_a_group(std::span<Message* const> messages) {
+  const std::string& group = outgoing(*messages.back()).group;
+  return !group.empty() &&
+         std::ranges::any_of(messages.first(messages.size() - 1),
+                             [&](const Message* earlier) { return outgoing(*earlier).group == group; });
 }
 
 class SqsSink final : public Sink {
@@ -53,7 +62,7 @@ class SqsSink final : public Sink {
       for (size_t bytes = size_of(outgoing(*messages[0]));
            count < std::min(messages.size(), Queue::most_in_a_call); ++count) {
         bytes += size_of(outgoing(*messages[count]));
-        if (bytes > most_bytes_in_a_call) break;
+        if (bytes > most_bytes_in_a_call || repeats_a_group(messages.first(count + 1))) break;
       }
       WEIR_TRY(send(messages.first(count), cancel));
       messages = messages.subspan(count);
