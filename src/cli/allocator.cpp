@@ -25,6 +25,10 @@ void* memalign(size_t alignment, size_t size) noexcept { return mi_memalign(alig
 void* valloc(size_t size) noexcept { return mi_valloc(size); }
 void* pvalloc(size_t size) noexcept { return mi_pvalloc(size); }
 size_t malloc_usable_size(void* memory) noexcept { return mi_usable_size(memory); }
+int malloc_trim(size_t /*kept*/) noexcept {
+  mi_collect(true);
+  return 1;
+}
 int posix_memalign(void** memory, size_t alignment, size_t size) noexcept {
   return mi_posix_memalign(memory, alignment, size);
 }

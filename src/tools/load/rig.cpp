@@ -1,5 +1,7 @@
 #include "tools/load/rig.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -25,10 +27,15 @@ Status check_health(const Rig& rig) {
 }
 
 Status await_senders(Rig& rig, std::span<const Flight> flights, const Progress& progress) {
+  Instant trimmed = Clock::system().now();
   for (bool done = false; !done;) {
     sleep_for(glance, rig.halt.token());
     WEIR_TRY(check_health(rig));
     const Instant now = Clock::system().now();
+    if (now - trimmed > 1s) {  // or the allocator would keep ever more of what has been freed
+      malloc_trim(0);
+      trimmed = now;
+    }
     progress(tallies_of(rig), now - flights.front().start);
     done = true;
     for (size_t i = 0; i < flights.size(); ++i) {
