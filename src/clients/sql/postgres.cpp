@@ -1,7 +1,10 @@
 #include "clients/sql/postgres.hpp"
 
 #include <libpq-fe.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
@@ -16,6 +19,19 @@
 
 namespace weir::sql {
 namespace {
+
+// A server that streams changes sends a packet for each, which is two thirds of its work. While the window is
+// closed they gather into large ones. A narrow window closes whenever the reader naps, but would slow a long
+// link.
+void narrow_window(int socket) {
+  constexpr int bytes = 64 << 10;
+  constexpr uint32_t longest_round_trip_us = 250;
+  tcp_info link{};
+  socklen_t size = sizeof link;
+  if (getsockopt(socket, IPPROTO_TCP, TCP_INFO, &link, &size) == 0 &&
+      link.tcpi_min_rtt < longest_round_trip_us)
+    setsockopt(socket, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes);
+}
 
 using Reply = Handle<PGresult, PQclear>;
 
@@ -136,6 +152,7 @@ class Session final : public PostgresConnection {
     WEIR_TRY(flush(PQsendQuery(get(), text.c_str())));
     const Reply start = WEIR_TRY(next_reply());
     const ExecStatusType kind = PQresultStatus(start.get());
+    if (kind == PGRES_COPY_BOTH) narrow_window(PQsocket(get()));
     if (kind == PGRES_COPY_OUT || kind == PGRES_COPY_BOTH) return {};
     WEIR_TRY(finish(1, [](PGresult*) {}));
     return error_of(start.get(), may_write_);

@@ -39,8 +39,13 @@ Status ChangeStream::read(const std::stop_token& stop) {
       if (batch_.size() == 0 && transaction_.commit == 0) break;
     } else if (batch_.size() == 0 || naps++ == 3) {
       break;
-    } else {
+    } else if (Clock::system().epoch_ms() - transaction_.time_ms < 200 || transaction_.commit == 0) {
       std::this_thread::sleep_for(500us);
+    } else if (Clock::system().now() - rested_ < 3ms) {
+      std::this_thread::sleep_for(100us);  // the rest of what has gathered may be on its way
+    } else {
+      std::this_thread::sleep_for(10ms);  // far behind, a longer sleep costs no time and spares the server
+      rested_ = Clock::system().now();
     }
   }
   for (;;) {

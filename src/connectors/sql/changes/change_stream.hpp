@@ -46,6 +46,7 @@ class ChangeStream {
 
   uint64_t position_ = 0;
   uint64_t confirmed_ = 0;
+  Instant rested_;
   bool asked_ = false;
   struct Transaction {
     uint64_t commit = 0;  // 0 between transactions
