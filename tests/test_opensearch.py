@@ -163,3 +163,11 @@ def test_the_limit_on_shards_is_waited_for(weir, opensearch):
     finally:
         limit(None)
     assert (running.wait(), opensearch.count(index)) == (0, 1)
+
+
+def test_a_twin_whose_shards_are_still_starting_is_waited_for(weir, web):
+    server = web(in_turn(503, 503, (200, {"count": 0})))
+    sink = {"url": f"opensearch://127.0.0.1:{server.server_port}/i", "twin": "i_trial"}
+    file = weir.pipeline(f"http://127.0.0.1:{free_port()}/", sink, test_lane=True)
+    assert "it exists" in weir.run("lane", "plan", file).stdout
+    assert [asked.target for asked in server.requests] == ["/i_trial/_count"] * 3

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/backoff.hpp"
 #include "base/text.hpp"
 #include "record/edit.hpp"
 #include "record/json_reader.hpp"
@@ -79,11 +80,16 @@ class IndexTwin final : public config::Twin {
     add_default_field(settings, "Content-Type", "application/json");
     http::Client client(std::move(settings));
     const std::string target = fmt::format("/{}{}", index.name, path);
-    const http::Incoming& response =
-        *WEIR_TRY(client.send({.method = method, .target = target, .body = body}, cancel));
-    if (response.status == 404) return Value();
-    if (!is_success(response.status)) return fatal("{} {} {}", method, target, describe(response));
-    return parse_json(response.body.view(), arena_);
+    const Instant give_up = Clock::system().now() + std::chrono::seconds(15);
+    for (Backoff backoff;;) {
+      const http::Incoming& response =
+          *WEIR_TRY(client.send({.method = method, .target = target, .body = body}, cancel));
+      if (response.status == 404) return Value();
+      if (is_success(response.status)) return parse_json(response.body.view(), arena_);
+      // An index that another process has just created answers 503 until its shards have started.
+      if (response.status != 503 || Clock::system().now() > give_up || !sleep_for(backoff.next(), cancel))
+        return fatal("{} {} {}", method, target, describe(response));
+    }
   }
 
   // Page by page, because `_delete_by_query` is an optional module, and can outlast any request's time-out.
