@@ -135,7 +135,10 @@ class BeastParser final : public Parser {
  private:
   Progress progress() {
     if (error_ == beast::error::header_limit) return Progress::head_too_large;
-    if (error_ == beast::error::body_limit) return Progress::body_too_large;
+    if (error_ == beast::error::body_limit) {
+      if (storage_.fields.empty()) storage_.finish_head();  // Beast refuses a stated length before it
+      return Progress::body_too_large;
+    }
     if (error_) return Progress::malformed;
     if (!parser_->is_header_done()) return parser_->got_some() ? Progress::in_head : Progress::nothing;
     storage_.message.keep_alive = parser_->keep_alive();

@@ -130,9 +130,11 @@ class LoopServer final : public Server {
 }  // namespace
 
 Reply Reply::error(int status, std::string_view reason, Field field) {
+  const std::string shown = redact(reason);
   return {.status = status,
-          .body = fmt::format("{{\"error\":{}}}\n", to_json(Value::string_or_bytes(redact(reason)))),
-          .field = status == 503 ? Field{"Retry-After", "1"} : field};
+          .body = fmt::format("{{\"error\":{}}}\n", to_json(Value::string_or_bytes(shown))),
+          .field = status == 503 ? Field{"Retry-After", "1"} : field,
+          .reason = shown};
 }
 
 Result<std::unique_ptr<Server>> Server::listen(ServerSettings settings) {

@@ -16,6 +16,7 @@ struct Reply {
   std::string_view content_type = "application/json";  ///< A literal.
   Field field;                                         ///< One more header, of literals.
   std::string etag;                                    ///< With its quotes; empty for none.
+  std::string reason;                                  ///< What `error` was given, without secrets.
 
   /// `{"error": reason}`. A 503 also gets `Retry-After`.
   static Reply error(int status, std::string_view reason, Field field = {});
@@ -34,6 +35,8 @@ class Service {
   virtual std::optional<Reply> screen(const Incoming& request) = 0;
   /// Takes a whole request, which is valid only during the call. Answer it with `Server::reply`.
   virtual void serve(const Incoming& request, Ticket ticket) = 0;
+  /// Puts an error that the server or `screen` gives into the form that the service's protocol asks for.
+  virtual Reply reword(const Incoming& /*request*/, Reply error) { return error; }
 
  protected:
   ~Service() = default;

@@ -66,8 +66,8 @@ void ServerConnection::tick() {
   if (server_.now < deadline_) return;
   if (phase_ != Phase::serving) return close();
   const std::string timeout = format_duration(server_.settings.timeout);
-  send(Reply::error(503, fmt::format("not finished within {}, though it still may be", timeout)),
-       parser_->message().keep_alive);
+  refuse(Reply::error(503, fmt::format("not finished within {}, though it still may be", timeout)),
+         parser_->message().keep_alive);
 }
 
 void ServerConnection::close() {
@@ -113,7 +113,7 @@ void ServerConnection::act_on(Progress progress) {
           Reply::error(431, "the headers are larger than the limit of " + format_size(max_head_bytes)),
           false);
     case Progress::body_too_large:
-      return send(too_large(server_.settings.max_body_bytes), false);
+      return refuse(too_large(server_.settings.max_body_bytes), false);
     case Progress::malformed:
       return send(Reply::error(400, "this is not an HTTP/1 request: " + parser_->problem()), false);
   }
@@ -123,9 +123,9 @@ void ServerConnection::await_body() {
   const Incoming& request = parser_->message();
   count_arriving(request.body.size());
   if (server_.arriving_bytes > std::max(max_arriving_bytes, server_.settings.max_body_bytes))
-    return send(Reply::error(503, "too many large requests are arriving at once"), false);
+    return refuse(Reply::error(503, "too many large requests are arriving at once"), false);
   if (phase_ == Phase::body) return read();
-  if (const auto refusal = screen()) return send(*refusal, false);
+  if (const auto refusal = screen()) return refuse(*refusal, false);
   phase_ = Phase::body;
   if (!equals_ignoring_case(find(request.fields, "expect").value_or(""), "100-continue")) return read();
   socket_->write("HTTP/1.1 100 Continue\r\n\r\n", [self = shared_from_this()](size_t) { self->read(); });
@@ -135,9 +135,9 @@ void ServerConnection::serve() {
   Incoming& request = parser_->message();
   count_arriving(0);
   // Also if its head has passed: the service may be another by now.
-  if (const auto refusal = screen()) return send(*refusal, request.keep_alive);
+  if (const auto refusal = screen()) return refuse(*refusal, request.keep_alive);
   if (const auto problem = decode_content(request, server_.settings.max_body_bytes))
-    return send(Reply::error(problem->status, problem->reason), request.keep_alive);
+    return refuse(Reply::error(problem->status, problem->reason), request.keep_alive);
   ++ticket_.request;
   enter(Phase::serving, server_.settings.timeout);
   server_.service->serve(request, ticket_);
@@ -150,6 +150,10 @@ std::optional<Reply> ServerConnection::screen() {
                                          counted(server_.settings.max_connections, "connection")));
   }
   return server_.service->screen(parser_->message());
+}
+
+void ServerConnection::refuse(const Reply& error, bool keep_alive) {
+  send(server_.service == nullptr ? error : server_.service->reword(parser_->message(), error), keep_alive);
 }
 
 void ServerConnection::send(const Reply& reply, bool keep_alive) {

@@ -44,6 +44,7 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
   void await_body();
   void serve();
   std::optional<Reply> screen();
+  void refuse(const Reply& error, bool keep_alive);
   void send(const Reply& reply, bool keep_alive);
   void linger();
   void count_arriving(size_t bytes);
