@@ -121,9 +121,18 @@ def test_remote_write_mends_names_and_rejects_only_the_bad_samples(weir, prometh
     assert sorted(letter["position"] for letter in weir.dead_letters()) == [2, 3]
 
 
-def test_a_refusal_gives_its_reason_as_a_status_message(listen):
-    url = listen() + "/traces"
-    assert "JSON" in request(url, "{", headers=JSON).json()["message"]
-    answer = request(url, b"\x0a\x7f\x01", headers=PROTOBUF)
-    assert answer.headers["Content-Type"] == PROTOBUF["Content-Type"]
-    assert answer.body[:2] == bytes([0x12, len(answer.body) - 2])  # field 2, and its length
+def test_every_refusal_gives_its_reason_as_a_status_message(listen):
+    url = listen(max_body_size="1KB", token="sesame")
+    token = {"Authorization": "Bearer sesame"}
+    for path, body, headers, status in [
+        ("traces", b"\x0a\x7f\x01", token, 400),
+        ("traces", b"{}", {}, 401),
+        ("profiles", b"{}", token, 404),
+        ("traces", b" " * 2000, token, 413),
+        ("traces", gzip.compress(b" " * 2000), token | {"Content-Encoding": "gzip"}, 413),
+        ("traces", b"{}", token | {"Content-Encoding": "unheard-of"}, 415),
+    ]:
+        assert request(f"{url}/{path}", body, headers=JSON | headers).json()["message"], status
+        answer = request(f"{url}/{path}", body, headers=PROTOBUF | headers)
+        assert (answer.status, answer.headers["Content-Type"]) == (status, PROTOBUF["Content-Type"])
+        assert answer.body[:2] == bytes([0x12, len(answer.body) - 2])  # field 2, and its length

@@ -91,17 +91,19 @@ std::string response(Export what, std::span<const Rejection> rejections) {
 }
 
 // Exporters look for the reason in a google.rpc.Status, encoded as their request was.
-Reply failure(Export what, int status, std::string_view reason) {
-  Reply reply = Reply::error(status, reason);
-  const std::string message = redact(reason);
-  if (what.protobuf) {
-    reply.body.clear();
-    reply.content_type = protobuf_type;
-    formats::protobuf::write_bytes(2, message, reply.body);
+Reply as_status(Reply error, bool protobuf) {
+  if (protobuf) {
+    error.body.clear();
+    error.content_type = protobuf_type;
+    formats::protobuf::write_bytes(2, error.reason, error.body);
   } else {
-    reply.body = fmt::format(R"({{"message":{}}})", to_json(Value::string_or_bytes(message)));
+    error.body = fmt::format(R"({{"message":{}}})", to_json(Value::string_or_bytes(error.reason)));
   }
-  return reply;
+  return error;
+}
+
+Reply failure(Export what, int status, std::string_view reason) {
+  return as_status(Reply::error(status, reason), what.protobuf);
 }
 
 // Exporters drop a batch after any status but 429, 502, 503 and 504.
@@ -136,6 +138,10 @@ class OtlpListener final : public Source, private http::Service {
     if (!has_type(request, protobuf_type) && !has_type(request, "application/json"))
       return Reply::error(415, "the Content-Type must be application/x-protobuf or application/json");
     return std::nullopt;
+  }
+
+  Reply reword(const Incoming& request, Reply error) override {
+    return as_status(std::move(error), has_type(request, protobuf_type));
   }
 
   void serve(const Incoming& request, http::Ticket ticket) override {
