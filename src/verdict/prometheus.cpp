@@ -5,14 +5,13 @@
 #include "clients/http/uri.hpp"
 #include "config/endpoint.hpp"
 #include "connectors/http/remote.hpp"
+#include "formats/telemetry/records.hpp"
 #include "record/json_reader.hpp"
 
 namespace weir::verdict {
 namespace {
 
-Value member(Value object, std::string_view name, Arena& arena) {
-  return object.is(Kind::object) ? object.get(name, arena) : Value();
-}
+using formats::telemetry::member_of;
 
 // A point is a time and a number in a string.
 void add_point(Value point, std::vector<double>& values, Arena& arena) {
@@ -26,12 +25,13 @@ void add_point(Value point, std::vector<double>& values, Arena& arena) {
 // The result is one point, or a list of series with a point each.
 Result<std::vector<double>> values_in(std::string_view answer) {
   Arena arena;
-  const Value data = member(WEIR_TRY(parse_json(answer, arena)), "data", arena);
-  const Value result = member(data, "result", arena);
+  const Value data = member_of(WEIR_TRY(parse_json(answer, arena)), "data", arena);
+  const Value result = member_of(data, "result", arena);
   std::vector<double> values;
   if (!result.is(Kind::array)) return values;
   add_point(result, values, arena);
-  for (const Value series : result.elements(arena)) add_point(member(series, "value", arena), values, arena);
+  for (const Value series : result.elements(arena))
+    add_point(member_of(series, "value", arena), values, arena);
   return values;
 }
 

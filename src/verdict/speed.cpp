@@ -129,8 +129,9 @@ class SpeedComparison::Series {
     result.figures.add("change_percent", percent_change(shown.estimate))
         .add("low_percent", percent_change(shown.low))
         .add("high_percent", percent_change(shown.high));
-    result.text += fmt::format(", {:+.1f}% ({:+.1f}% to {:+.1f}%)", percent_change(shown.estimate),
-                               percent_change(shown.low), percent_change(shown.high));
+    result.text +=
+        fmt::format(" overall; turn by turn {:+.1f}% ({:+.1f}% to {:+.1f}%)", percent_change(shown.estimate),
+                    percent_change(shown.low), percent_change(shown.high));
     const double limit = 1 + std::max(limits.slowdown.amount / 100, to_seconds(limits.smallest) / before);
     if (slowing.low >= 1 + (limits.slowdown.amount / 100) && slowing.low < limit)
       result.text += fmt::format(", by under {} an event", format_duration(limits.smallest));

@@ -57,6 +57,17 @@ TEST(Speed, TailAndErrorsAreJudgedApartFromTheMedian) {
   EXPECT_EQ(failures({.fail_every = 5000}, 100'000, 1), Names{"error_rate"});
 }
 
+TEST(Speed, OverallRatesAreToldApartFromTheChangeThatIsJudged) {
+  SpeedComparison comparison;
+  for (int turn = 0; turn < 100; ++turn) {
+    comparison.add("", {1e-3, false}, {turn == 0 ? 101e-3 : 1e-3, false});
+    comparison.end_turn();
+  }
+  Report report;
+  comparison.add_to(report, {}, false);
+  EXPECT_TRUE(report.summary.contains("1000/s to 500/s overall; turn by turn -4.5%")) << report.summary;
+}
+
 TEST(Speed, TooFewTurnsShowNoSlowdown) { EXPECT_EQ(failures({.factor = 3}, 4000, 1), Names{}); }
 
 TEST(Statistics, IntervalsMatchTheTables) {

@@ -86,7 +86,7 @@ export function SpeedCard({ speeds }: { speeds: Speed[] }) {
           { title: "Measure", look: "wide", cell: ({ name }) => name },
           { title: "Primary", figure: (row) => row.primary },
           { title: "Candidate", figure: (row) => row.candidate },
-          { title: "Change", figure: (row) => row.change },
+          { title: "Change, turn by turn", figure: (row) => row.change },
           { title: "Confidence interval", figure: (row) => <span class="quiet">{row.interval}</span> },
           { title: "Result", cell: ({ verdict }) => <Badge>{verdict}</Badge> },
         ]}
