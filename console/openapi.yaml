@@ -744,6 +744,7 @@ components:
         host: {type: [string, "null"]}
         kind: {type: string}
         score: {type: number}
+        tentative: {type: boolean, description: It may be a passing oddity.}
         traces: {type: integer}
         since: {type: string, format: date-time}
         until: {type: string, format: date-time}

@@ -6,6 +6,7 @@ import tarfile
 import pytest
 
 from tests.support.program import read_lines, write_lines
+from tests.support.ride_faults import Rides
 from tests.support.shop_faults import FAULTS, SINCE_MS, UNTIL_MS, Shop, pod
 from tests.support.traffic import write_csv
 
@@ -35,6 +36,36 @@ def test_the_service_at_fault_comes_first(weir, fault, service):
 def test_drifting_branches_stalls_and_more_load_are_no_cause(weir, seed):
     shop = Shop("none", "", seed)
     assert diagnose(weir, calls=shop.spans, metrics=shop.metrics(), logs=shop.lines) == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "service", "kind"),
+    [
+        ("error", "postgres", "failure"),
+        ("slow", "trips", "slow"),
+        ("slow", "receipts", "slow"),
+        ("delay", "tiles", "network"),
+        ("early return", "match", "missing_logs"),
+    ],
+)
+def test_an_application_of_another_shape(weir, fault, service, kind):
+    rides = Rides(fault, service)
+    spans = [span | {"kind": f"SPAN_KIND_{span['kind'].upper()}"} for span in rides.spans]
+    best = diagnose(weir, calls=spans, logs=rides.lines)[0]
+    assert (best["service"], best["kind"], best["tentative"]) == (service, kind, False)
+
+
+@pytest.mark.parametrize(
+    ("fault", "service"), [("error", "nearby"), ("delay", "nearby"), ("delay", "trips"), ("slow", "trips")]
+)
+def test_clocks_that_differ_and_work_that_nobody_waits_for_need_no_client_spans(weir, fault, service):
+    causes = diagnose(weir, calls=Rides(fault, service).without_kinds())
+    assert [cause["host"] for cause in causes] == [f"{service}-0"]
+
+
+def test_that_application_in_health_has_no_cause(weir):
+    rides = Rides("none", "")
+    assert diagnose(weir, calls=rides.spans, logs=rides.lines) == []
 
 
 def test_a_request_that_has_lost_all_its_lines_counts(weir):

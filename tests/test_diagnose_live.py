@@ -48,7 +48,7 @@ def listen(weir, *options):
     ],
 )
 def test_services_instrumented_with_the_sdk(weir, fault, expected):
-    # Above what a busy test machine adds, and below what the faults do.
+    # Above the work of an exporter, and below what the faults do.
     (weir.folder / "settings.yaml").write_text("min_delay: 150ms")
     running, url = listen(weir, "settings.yaml")
     python = Path(os.environ["WEIR_SERVERS"]) / "bin" / "python"
@@ -60,6 +60,26 @@ def test_services_instrumented_with_the_sdk(weir, fault, expected):
     assert causes(result)[:1] == expected
     assert result["failed_traces"] == (8 if fault in ("error", "retry") else 0)
     assert [retried["service"] for retried in result["retried"]] == (["stock"] if fault == "retry" else [])
+
+
+def test_a_service_whose_spans_come_late_is_learned_too(weir):
+    def send(service, name, parent):
+        spans = [
+            otlp_span(name, parent, start_ms=START_MS + 1000 * n)
+            | {
+                "traceId": f"{n + 1:032x}",
+                "endTimeUnixNano": (START_MS + 1000 * n + (900 if n >= 30 else 5)) * 10**6,
+            }
+            for n in range(40)
+        ]
+        request(f"{url}/v1/traces", otlp_traces(service, *spans), headers=JSON)
+
+    running, url = listen(weir)
+    send("web", "01", "")
+    wait_for_causes(running, [("slow", "web", None)])
+    send("orders", "02", "01")
+    assert running.stop() == 0
+    assert causes(read_lines(running.stdout_path)[-1]) == [("slow", "orders", None)]
 
 
 def test_a_late_span_updates_the_incident(weir, web):

@@ -1,6 +1,7 @@
 """`weir diagnose` on spans: odd traces, retries, logs, and the formats of tracing systems."""
 
 import json
+import re
 
 import pytest
 
@@ -102,6 +103,55 @@ def requests(count, start, extra_wait=0):
         yield span("a", "", "web", at, 20 + extra_wait, trace=trace, host="w", method="page")
         yield span("b", "a", "web", at + 1, 15 + extra_wait, trace=trace, host="w", method="GET")
         yield span("c", "b", "orders", at + 2, 12, trace=trace, host="o", method="list")
+
+
+def test_a_few_slow_calls_are_a_tentative_cause(weir):
+    spans = [*requests(30, 0), *requests(3, 100_000, 100)]
+    (cause,) = diagnose(weir, spans, "--since", LATER_MS)["causes"]
+    assert cause["tentative"]
+    assert "tentative" in weir.run("diagnose", "--calls", "spans.jsonl", "--since", LATER_MS).stdout
+
+
+def test_a_stray_slow_call_long_before_does_not_hide_a_busy_host(weir):
+    def is_slow(second):
+        return second == 100 or second >= 580
+
+    spans = [span("a", "", "web", 1000 * n, 900 if is_slow(n) else 10, trace=f"t{n}") for n in range(600)]
+    metrics = [
+        {
+            "timestamp": START_MS + 1000 * n,
+            "host": "web",
+            "name": "cpu_percent",
+            "value": 20 + 79 * (n >= 580),
+        }
+        for n in range(600)
+    ]
+    result = diagnose(weir, spans, "--metrics", write_lines(weir.folder / "metrics.jsonl", metrics))
+    assert causes(result) == [("exhausted_host", "web")]
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"), [(200, 503), (1, 2), ("STATUS_CODE_OK", "STATUS_CODE_ERROR"), ({"code": 1}, {"code": 2})]
+)
+def test_a_status_stands_in_for_a_code(weir, good, bad):
+    spans = [
+        span("a", "", "web", code=None, status=good),
+        span("a", "", "pay", code="", status=bad, trace="u"),
+    ]
+    assert causes(diagnose(weir, spans)) == [("failure", "pay")]
+
+
+def test_an_input_that_meets_no_call_is_pointed_out(weir):
+    def warnings(host, trace, since):
+        sample = {"timestamp": START_MS, "host": host, "name": "cpu", "value": 1}
+        write_lines(weir.folder / "metrics.jsonl", [sample])
+        write_lines(weir.folder / "logs.jsonl", [{"timestamp": START_MS, "trace_id": trace, "message": "hi"}])
+        inputs = ["--calls", "calls.jsonl", "--metrics", "metrics.jsonl", "--logs", "logs.jsonl"]
+        return re.findall(r"warning: no (\w+)", weir.run("diagnose", *inputs, "--since", since).stderr)
+
+    write_lines(weir.folder / "calls.jsonl", [span("a", "", "web", host="w ")])
+    assert warnings(" w", "t", START_MS) == []
+    assert warnings("x", "u", LATER_MS) == ["call", "metric", "log"]
 
 
 def test_time_lost_between_a_client_span_and_its_server(weir):

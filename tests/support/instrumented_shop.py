@@ -4,6 +4,9 @@
 
 It sends healthy requests and then some with the fault, flushes the exporters and ends. It runs on the Python
 of the servers' environment, which has the SDK.
+
+The SDK reads a clock that counts only this process's work and the injected delays. So the spans are those of
+a machine with nothing else to do, however busy the real one is.
 """
 
 import http.client
@@ -24,6 +27,22 @@ from opentelemetry.trace import SpanKind, StatusCode
 
 OTLP_URL, FAULT = sys.argv[1:]
 faulty = threading.Event()
+clock_offset_ns = time.time_ns()
+
+
+def quiet_clock_ns():
+    return clock_offset_ns + time.process_time_ns()
+
+
+def wait(seconds):
+    global clock_offset_ns
+    time.sleep(seconds)
+    clock_offset_ns += round(seconds * 1e9)
+
+
+for module_name, module in sys.modules.items():
+    if module_name.startswith("opentelemetry.sdk.") and hasattr(module, "time_ns"):
+        module.time_ns = quiet_clock_ns
 
 
 def record_status(span, status):
@@ -66,7 +85,7 @@ class Service(http.server.HTTPServer):
         if fault == ("error", "stock") or (fault == ("retry", "stock") and self.served % 2):
             return 503
         if fault == ("delay", "orders"):
-            time.sleep(0.3)
+            wait(0.3)
         if fault == ("cpu", "stock"):
             until = time.thread_time() + 0.3
             while time.thread_time() < until:

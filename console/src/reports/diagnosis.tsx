@@ -86,6 +86,7 @@ function Causes({ causes, chosen }: { causes: Cause[]; chosen: Cause }) {
                   <b title={placeOf(cause)}>{placeOf(cause)}</b>
                   <span class="quiet">
                     {kindOf(cause)} · {counted(cause.traces, "trace")} · score {count(cause.score)}
+                    {cause.tentative && " · tentative"}
                   </span>
                 </span>
               </>

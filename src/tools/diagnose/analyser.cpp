@@ -71,6 +71,24 @@ void Analyser::catch_up() {
 void Analyser::finish() {
   const std::scoped_lock lock(mutex_);
   sweep(true);
+  warn_of_unused_inputs();
+}
+
+// Each of these would otherwise pass for a sign of health.
+void Analyser::warn_of_unused_inputs() {
+  const auto& windows = tally_.windows();
+  if (windows.empty()) return;
+  if (windows.rbegin()->second.start_us == Window::baseline)
+    log::warning("no call is between `since` and `until`; a time without a zone is UTC");
+  const auto has_metrics = [&](SiteId id) {
+    return metrics_.knows(catalog_.text(catalog_[id].host), catalog_.text(catalog_[id].service));
+  };
+  if (!settings_.metrics.empty() &&
+      std::ranges::none_of(std::views::iota(size_t{1}, catalog_.site_count()), has_metrics))
+    log::warning(
+        "no metric is about a resource of a host in the calls; `hosts` can name the host at each address");
+  if (!settings_.logs.empty() && !logs_matched_)
+    log::warning("no log line has the trace id of a call that was examined");
 }
 
 Ripeness Analyser::ripeness_of(Trace& trace) {
@@ -120,6 +138,7 @@ void Analyser::examine(Trace& trace, Ripeness ripeness) {
   // Live, lines can also be missing because they are late, or have been dropped for their age.
   const bool has_logs = ripeness == Ripeness::logs_complete &&
                         (!lines.empty() || (!live_ && logs_.covers(trace.key, trace.start_us)));
+  logs_matched_ |= !lines.empty();
   examiner_.open(trace.spans, lines);
   for (const Finding& finding : trace.findings) tally_.retract(finding, trace.partition, trace.id);
   trace.findings = examiner_.judge(trace.sampled && has_logs);
@@ -128,11 +147,9 @@ void Analyser::examine(Trace& trace, Ripeness ripeness) {
     if (settings_.in_window(finding.time_us)) examples_.offer(trace.id, examiner_.tree(), finding.key, now_);
   }
 
-  if (!trace.sampled || trace.failed || ripeness <= trace.learned) return;
-  if (ripeness >= Ripeness::calls_complete && trace.learned < Ripeness::calls_complete)
-    examiner_.learn_times();
-  if (has_logs) examiner_.learn_logs();
-  trace.learned = ripeness;
+  if (!trace.sampled || trace.failed || ripeness < Ripeness::calls_complete) return;
+  trace.services_learned = examiner_.learn_times(trace.services_learned);
+  if (has_logs && !std::exchange(trace.logs_learned, true)) examiner_.learn_logs();
 }
 
 // A cause that only the metrics show has no findings to take its examples from.

@@ -53,6 +53,7 @@ class Analyser {
   void sweep(bool last);
   Ripeness ripeness_of(Trace& trace);
   void examine(Trace& trace, Ripeness ripeness);
+  void warn_of_unused_inputs();
   void add_examples(Cause& cause);
 
   const Settings& settings_;
@@ -68,6 +69,7 @@ class Analyser {
   Horizon horizon_;
   ChosenTraces traces_;
   LogStore logs_;
+  bool logs_matched_ = false;
   HostMetrics metrics_;
   Paths paths_;
   Examiner examiner_;

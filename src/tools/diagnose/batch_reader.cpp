@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "formats/telemetry/documents.hpp"
 #include "formats/telemetry/times.hpp"
+#include "record/json_reader.hpp"
 #include "tools/diagnose/failures.hpp"
 
 namespace weir::tools::diagnose {
@@ -19,6 +20,7 @@ class BatchReader {
         arena_(batch.arena()),
         analyser_(analyser),
         out_(out),
+        with_logs_(!settings.logs.empty()),
         calls_(settings, analyser.catalog(), batch, out.calls) {}
 
   void read(Signal signal) {
@@ -54,7 +56,7 @@ class BatchReader {
     return signal == Signal::metrics ? read_sample(fields, *time_us) : read_line(fields, *time_us);
   }
 
-  std::string_view text(Value value) { return telemetry::text_of(value, arena_); }
+  std::string_view text(Value value) { return trim(telemetry::text_of(value, arena_)); }
 
   Status read_sample(const ByField<Value>& fields, int64_t time_us) {
     const std::string_view name = text(fields[Field::name]);
@@ -64,8 +66,8 @@ class BatchReader {
       return bad_record("a metric needs a {}; for other layouts, give a `map`",
                         name.empty() ? "name" : "host");
     const Value value = telemetry::number_of(fields[Field::value], arena_);
-    if (!value.present() && !trim(text(fields[Field::value])).empty())
-      return bad_record("the value is not a number");
+    if (!value.present() && !text(fields[Field::value]).empty())
+      return bad_record("the value \"{}\" is not a number", abbreviate(text(fields[Field::value]), 60));
     if (!value.present() || !std::isfinite(value.as_double()) || !is_resource(name)) return {};
     const bool counter =
         fields[Field::counter].present() ? is_set(fields[Field::counter], arena_) : name.ends_with("_total");
@@ -88,18 +90,36 @@ class BatchReader {
     return fmt::format("{}{{{}}}", name, join(pairs, ","));
   }
 
+  // Shippers wrap a structured line in a record of their own. Its other members would pass for its first
+  // words.
+  bool unwrap_message(ByField<Value>& fields) {
+    Value inner = fields[Field::message];
+    if (text(inner).starts_with('{')) inner = parse_json(text(inner), arena_).value_or(inner);
+    if (!inner.is(Kind::object)) return false;
+    const ByField<Value>& own = message_finder_.find(inner, arena_);
+    if (!own[Field::message].present()) return false;
+    fields[Field::message] = own[Field::message];
+    for (const Field field : {Field::trace_id, Field::span_id, Field::service, Field::level, Field::error}) {
+      if (text(fields[field]).empty()) fields[field] = own[field];
+    }
+    return true;
+  }
+
   // A line that belongs to no request says nothing about one.
-  Status read_line(const ByField<Value>& fields, int64_t time_us) {
+  Status read_line(ByField<Value> fields, int64_t time_us) {
     if (!fields[Field::message].present())
       return bad_record("a log line needs a message; for other layouts, give a `map`");
+    if (unwrap_message(fields)) unwrap_message(fields);  // a container runtime wraps it once more
     const std::string_view trace = text(fields[Field::trace_id]);
     const std::string_view span = text(fields[Field::span_id]);
     const std::string_view service = text(fields[Field::service]);
     if (trace.empty()) return {};
-    out_.lines.emplace_back(
-        hash_of(trace), span.empty() ? 0 : hash_of(span), time_us,
-        analyser_.patterns().add(service, text(fields[Field::level]), text(fields[Field::message])),
-        analyser_.catalog().name(service));
+    std::string_view message = text(fields[Field::message]);
+    if (const std::string_view error = text(fields[Field::error]); !error.empty())
+      message = arena_.copy(fmt::format("{}: {}", message, error));
+    out_.lines.emplace_back(hash_of_id(trace, with_logs_), span.empty() ? 0 : hash_of_id(span, with_logs_),
+                            time_us, analyser_.patterns().add(service, text(fields[Field::level]), message),
+                            analyser_.catalog().name(service));
     return {};
   }
 
@@ -107,8 +127,10 @@ class BatchReader {
   Arena& arena_;
   Analyser& analyser_;
   Arrival& out_;
+  const bool with_logs_;
   CallReader calls_;
   FieldFinder finder_;
+  FieldFinder message_finder_;
   ByHash<bool> resources_;
 };
 

@@ -10,7 +10,7 @@ using SiteId = uint16_t;
 /// A partition of a topic, or 0 for every other input.
 using PartitionId = uint16_t;
 
-enum class Role : uint8_t { unknown, server, client, other };
+enum class Role : uint8_t { unknown, server, client, consumer, other };
 
 /// One call or span, as small as it can be held.
 struct Call {

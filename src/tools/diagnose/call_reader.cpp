@@ -79,9 +79,16 @@ Result<int64_t> duration_of(const Fields& fields, int64_t start_us, Arena& arena
   return 0;
 }
 
+// Tracers number the kinds differently, so a number tells nothing.
 Role role_named(std::string_view kind) {
-  if (kind == "server" || equals_ignoring_case(kind, "server")) return Role::server;
-  return equals_ignoring_case(kind, "client") ? Role::client : Role::other;
+  if (kind == "server") return Role::server;
+  if (kind == "client") return Role::client;
+  if (kind.starts_with("SPAN_KIND_")) kind.remove_prefix(kind.rfind('_') + 1);
+  const auto is = [&](std::string_view name) { return equals_ignoring_case(kind, name); };
+  if (is("server")) return Role::server;
+  if (is("client")) return Role::client;
+  if (is("consumer")) return Role::consumer;
+  return is("internal") || is("producer") ? Role::other : Role::unknown;
 }
 
 template <bool padded>
@@ -109,6 +116,7 @@ ByField<uint32_t> columns_of(const formats::DelimitedTable& table, const Row& fi
 
 CallReader::CallReader(const Settings& settings, Catalog& catalog, Batch& batch, Calls& out)
     : settings_(settings),
+      with_logs_(!settings.logs.empty()),
       catalog_(catalog),
       batch_(batch),
       arena_(batch.arena()),
@@ -190,7 +198,8 @@ template <class Fields>
     out_.ids.reserve(out_.calls.capacity());
     out_.ids.resize(out_.traces.size());
   }
-  out_.ids.push_back({span.empty() ? 0 : hash_of(span), parent.empty() ? 0 : hash_of(parent)});
+  out_.ids.push_back(
+      {span.empty() ? 0 : hash_of_id(span, with_logs_), parent.empty() ? 0 : hash_of_id(parent, with_logs_)});
 }
 
 template <class Fields>
@@ -225,11 +234,15 @@ template <class Fields>
                           false);
 
   const int64_t status = plain_number<padded>(fields[Field::code]);
-  if (status < 100 || status >= 400 || fields[Field::error].truthy() || settings_.failure)
-    WEIR_TRY(read_outcome(fields[Field::code], fields[Field::error]));
+  if (status < 100 || status >= 400 || fields[Field::error].truthy() || settings_.failure) {
+    const Value code = fields[Field::code];
+    const bool by_status = text(code).empty() && fields[Field::status].present();
+    WEIR_TRY(
+        read_outcome(by_status ? code_of_status(fields[Field::status], arena_) : code, fields[Field::error]));
+  }
 
   read_ids(fields);
-  out_.traces.push_back(hash_of(trace));
+  out_.traces.push_back(hash_of_id(trace, with_logs_));
   out_.trace_texts.push_back(trace);
   return {};
 }

@@ -48,6 +48,7 @@ class CallReader {
   Result<bool> ask_user(Value code, Value error, const Call& call);
 
   const Settings& settings_;
+  const bool with_logs_;
   Catalog& catalog_;
   Batch& batch_;
   Arena& arena_;

@@ -67,9 +67,9 @@ NameId Catalog::detail(std::string_view text) {
 }
 
 SiteId Catalog::site(const SiteNames& names) {
-  const std::string_view host_name = host_at(names.host.empty() ? names.address : names.host);
+  const std::string_view host_name = host_at(trim(names.host.empty() ? names.address : names.host));
   const std::scoped_lock lock(mutex_);
-  const NameId service = add_name(names.service.empty() ? host_name : names.service, most_names);
+  const NameId service = add_name(names.service.empty() ? host_name : trim(names.service), most_names);
   const NameId host = add_name(host_name, most_names);
   auto& methods = operations_[service];
   const bool has_room = methods.size() < most_methods_of_a_service && sites_.size() < most_sites_ * 3 / 4;

@@ -27,7 +27,8 @@ struct Trace {
   Instant changed;
 
   Ripeness judged = Ripeness::unseen;  ///< Since it last changed.
-  Ripeness learned = Ripeness::unseen;
+  uint64_t services_learned = 0;       ///< As `Examiner::learn_times` keeps it.
+  bool logs_learned = false;
   std::vector<Finding> findings;  ///< As they stand in the tally.
 
   size_t bytes() const {

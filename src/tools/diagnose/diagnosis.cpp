@@ -95,6 +95,7 @@ class JsonReport {
          {"host", host(cause.host)},
          {"kind", text(cause.kind)},
          {"score", Value::real(std::round(cause.score * 10) / 10)},
+         {"tentative", Value::boolean(cause.is_tentative())},
          {"traces", Value::integer(cause.traces)},
          {"since", text(time_text(cause.first_us))},
          {"until", text(time_text(cause.last_us))},
@@ -229,7 +230,8 @@ std::string as_tree(const Diagnosis& diagnosis, const std::optional<IncidentLabe
   }
   out += diagnosis.causes.empty() ? "no cause found\n" : "\n" + tree_of(diagnosis.causes);
   for (const auto& [index, cause] : std::views::enumerate(diagnosis.causes)) {
-    out += fmt::format("\n[{}] {}: {}\n", index + 1, headline(cause), counted(cause.traces, "trace"));
+    out += fmt::format("\n[{}] {}: {}{}\n", index + 1, headline(cause), counted(cause.traces, "trace"),
+                       cause.is_tentative() ? " (tentative: this may be a passing oddity)" : "");
     for (const std::string& line : cause.evidence) out += fmt::format("    {}\n", printable(line));
     out += fmt::format("    for example {}\n", printable(join(cause.examples, ", ")));
   }

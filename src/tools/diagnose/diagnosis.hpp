@@ -44,6 +44,8 @@ struct Cause {
   std::vector<ExampleTrace> example_traces;
 
   bool is_failure() const { return kind == "failure" || kind == "timeout"; }
+  /// Healthy traffic, if it is sparse, has oddities that score as much.
+  bool is_tentative() const { return !is_failure() && score < 20; }
 };
 
 /// Failures that were tried again with success.

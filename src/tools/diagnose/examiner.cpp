@@ -12,6 +12,8 @@ namespace {
 
 constexpr size_t most_findings = 2000;  // of one trace
 constexpr size_t longest_path = 12;
+constexpr size_t most_suspected_callees = 32;
+constexpr int64_t rounding_us = 2000;  // times are often whole milliseconds
 constexpr auto none = CallTree::none;
 
 void mark_firsts(std::vector<Finding>& findings) {
@@ -44,6 +46,16 @@ void Examiner::open(std::vector<Span>& spans, std::span<const Line> lines) {
   place_lines(lines);
 }
 
+// A call that outlasts its caller was given up on if it was slow, and otherwise was left to run by itself.
+bool Examiner::is_detached(Index node) {
+  const Call& call = tree_.call(node);
+  const Call& parent = tree_.call(tree_.parent(node));
+  if (call.role == Role::consumer) return true;
+  if (parent.failed || call.duration_us <= parent.duration_us + rounding_us) return false;
+  const auto usual = timings_.usual(Measure::total, call.site);
+  return usual && call.duration_us <= usual->limit_us && !tree_.is_client(tree_.parent(node));
+}
+
 // Only the lengths of the children and how they overlap each other count, as their clocks may be another's.
 void Examiner::measure(Index node) {
   const Call& call = tree_.call(node);
@@ -52,7 +64,11 @@ void Examiner::measure(Index node) {
   int64_t reached = INT64_MIN;
   int64_t most_idle = -1;
   for (size_t i = 0; i < children.size(); ++i) {
+    nodes_[children[i]].detached = is_detached(children[i]);
+    if (nodes_[children[i]].detached) continue;
     const Call& child = tree_.call(children[i]);
+    nodes_[node].skewed |=
+        child.start_us < call.start_us - rounding_us || child.start_us > call.end_us() + rounding_us;
     const int64_t next = i + 1 < children.size() ? tree_.call(children[i + 1]).start_us : call.end_us();
     const int64_t idle = std::max<int64_t>(child.start_us - std::max(reached, call.start_us), 0) +
                          std::max<int64_t>(next - child.end_us(), 0);
@@ -139,9 +155,15 @@ void Examiner::judge_time(Index node) {
   };
   nodes_[node].slow = !transit;
   report(transit ? Symptom::network : Symptom::slow, subject);
+  if (transit) return;
   // Without client spans, a slow way to a callee looks like the caller's own time. The counts will tell.
-  const Index callee = nodes_[node].beside_idle;
-  if (!transit && callee != none && tree_.is_entry(callee)) report(Symptom::network, callee);
+  const auto is_suspected = [&](Index callee) {
+    return tree_.is_entry(callee) && !nodes_[callee].detached &&
+           (nodes_[node].skewed || callee == nodes_[node].beside_idle);
+  };
+  for (const Index callee :
+       tree_.children(node) | std::views::filter(is_suspected) | std::views::take(most_suspected_callees))
+    report(Symptom::network, callee);
 }
 
 // An attempt was retried if a later call from the same parent to the same operation succeeded.
@@ -176,14 +198,15 @@ void Examiner::mark_retries(std::span<const Index> children) {
 void Examiner::judge_failures() {
   mark_retries(tree_.roots());
   for (const Index node : tree_.top_down()) {
-    mark_retries(tree_.children(node));
+    if (!nodes_[node].skewed || !tree_.call(node).failed) mark_retries(tree_.children(node));
     const bool succeeded = tree_.is_entry(node) && !tree_.call(node).failed;
     for (const Index child : tree_.children(node)) nodes_[child].hidden = nodes_[node].hidden || succeeded;
   }
   for (const Index node : tree_.top_down() | std::views::reverse) {
     const Index parent = tree_.parent(node);
     const bool passes_on = tree_.call(node).failed || (nodes_[node].carries_failure && !tree_.is_entry(node));
-    if (parent != none && passes_on && !nodes_[node].retried) nodes_[parent].carries_failure = true;
+    if (parent != none && passes_on && !nodes_[node].retried && !nodes_[node].detached)
+      nodes_[parent].carries_failure = true;
   }
   for (const Index node : tree_.top_down()) {
     if (const Index parent = tree_.parent(node); parent != none)
@@ -196,9 +219,11 @@ void Examiner::blame(Index node) {
   // A call that spent nearly all its time waiting for one callee may have failed for that reason.
   Index waited_for = node;
   for (size_t steps = 0; steps < 64 && !tree_.children(waited_for).empty(); ++steps) {
-    const auto duration = [&](Index child) { return tree_.call(child).duration_us; };
+    const auto duration = [&](Index child) {
+      return nodes_[child].detached ? 0 : tree_.call(child).duration_us;
+    };
     const Index longest = std::ranges::max(tree_.children(waited_for), {}, duration);
-    if (duration(longest) < 0.8 * duration(waited_for)) break;
+    if (duration(longest) < 0.8 * tree_.call(waited_for).duration_us) break;
     waited_for = longest;
   }
   const std::string_view code = catalog_.text(tree_.call(node).code);
@@ -264,19 +289,25 @@ PathId Examiner::path_to(Index node) {
   return path;
 }
 
-void Examiner::learn_times() {
+uint64_t Examiner::learn_times(uint64_t learned) {
+  const auto bit_of = [&](Index node) { return uint64_t{1} << (tree_.site(node).service % 64); };
+  const auto is_new = [&](Index node) { return (learned & bit_of(node)) == 0; };
+  uint64_t present = 0;
   for (Index node = 0; node < tree_.size(); ++node) {
     const Call& call = tree_.call(node);
+    present |= bit_of(node);
     if (!learns_from(node) || call.failed) continue;
     const bool near = settings_.is_near_window(call.start_us);
-    timings_.learn(Measure::total, call.site, call.duration_us, near);
+    if (is_new(node)) timings_.learn(Measure::total, call.site, call.duration_us, near);
     if (is_transit(node)) {
-      timings_.learn(Measure::transit, tree_.call(tree_.children(node).front()).site, nodes_[node].own_us,
-                     near);
-    } else {
+      const Index server = tree_.children(node).front();
+      if (is_new(node) || is_new(server))
+        timings_.learn(Measure::transit, tree_.call(server).site, nodes_[node].own_us, near);
+    } else if (is_new(node)) {
       timings_.learn(Measure::own, call.site, nodes_[node].own_us, near);
     }
   }
+  return present;
 }
 
 void Examiner::learn_logs() {

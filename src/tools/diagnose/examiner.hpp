@@ -20,7 +20,9 @@ class Examiner {
 
   /// Lines are compared only `with_logs`, as a trace that was picked for its trouble would bias their counts.
   std::vector<Finding> judge(bool with_logs);
-  void learn_times();
+  /// Services send their spans at different times. `learned` has a bit for each whose spans in this trace
+  /// have been learned from, and the result has one for each that is here.
+  uint64_t learn_times(uint64_t learned);
   void learn_logs();
 
   const CallTree& tree() const { return tree_; }
@@ -36,9 +38,12 @@ class Examiner {
     bool carries_failure = false;        // from below
     bool hidden = false;                 // a caller above it succeeded
     bool slow = false;
+    bool detached = false;  // its parent did not wait for it
+    bool skewed = false;    // a child's clock is off, so the order of the children is unknown
     PatternId last_line = LogPatterns::root;
   };
 
+  bool is_detached(Index node);
   void measure(Index node);
   void place_lines(std::span<const Line> lines);
   Index node_of(const Line& line) const;

@@ -26,6 +26,12 @@ bool is_set(Value error, Arena& arena) {
   return error.kind() > Kind::string || !(text.empty() || text == "0" || equals_ignoring_case(text, "false"));
 }
 
+// gRPC's 1 is CANCELLED, which blames no server either.
+Value code_of_status(Value status, Arena& arena) {
+  if (status.is(Kind::object)) status = status.get("code", arena);
+  return telemetry::integer_of(status, arena) == 1 ? Value::integer(0) : status;
+}
+
 bool is_failure(Value code, Value error, Arena& arena) {
   if (code.kind() <= Kind::null) return is_set(error, arena);
   if (const Value number = telemetry::number_of(code, arena); number.present()) {

@@ -26,6 +26,7 @@ NamedField field_named(std::string_view name) {
                                        "service servicename",
                                        "method operation operationname spanname",
                                        "code httpstatus httpstatuscode httpresponsestatuscode responsecode",
+                                       "statuscode status",
                                        "error",
                                        "kind spankind",
                                        "peer peerservice",

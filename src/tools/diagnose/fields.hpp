@@ -26,6 +26,7 @@ enum class Field : uint8_t {
   service,
   method,
   code,
+  status,  ///< In place of a code. It may be OpenTelemetry's, in which 1 is OK.
   error,
   kind,
   peer,

@@ -15,6 +15,14 @@ namespace weir::tools::diagnose {
   return XXH3_64bits(text.data(), text.size());
 }
 
+/// The same for a hex id in either case, with or without leading zeros and a UUID's dashes.
+uint64_t hash_of_any_spelling(std::string_view id);
+
+/// Tracers and loggers spell one id differently. Without logs, no time is spent on that.
+[[gnu::always_inline]] inline uint64_t hash_of_id(std::string_view id, bool with_logs) {
+  return with_logs ? hash_of_any_spelling(id) : hash_of(id);
+}
+
 /// For keys that are hashes already.
 struct Prehashed {
   using is_avalanching = std::true_type;

@@ -35,6 +35,9 @@ class HostMetrics {
   explicit HostMetrics(size_t budget_bytes) : budget_bytes_(budget_bytes) {}
 
   void add(const Reading& reading);
+  bool knows(std::string_view host, std::string_view service) const {
+    return !hosts_of(host, service).empty();
+  }
 
   /// What is unusual on a host from one time to another, beside other times or else other hosts.
   std::vector<Anomaly> anomalies(std::string_view host, std::string_view service, int64_t from_us,

@@ -35,7 +35,7 @@ class IncidentFeed::Reader final : public Source {
 
 void IncidentFeed::send(std::string id, std::string json) {
   const std::scoped_lock lock(mutex_);
-  if (!waiting_.empty() && waiting_.back().first == id) waiting_.pop_back();
+  std::erase_if(waiting_, [&](const auto& older) { return older.first == id; });
   waiting_.emplace_back(std::move(id), std::move(json));
   changed_.notify_all();
 }

@@ -112,17 +112,20 @@ class Ranking {
 
   // The same time was put down both to the caller and to the way to its callee. The better fit keeps it.
   void settle_ambiguous_time() {
-    for (Suspect& way : scored([](const Suspect& suspect) { return suspect.ambiguous; })) {
-      auto callers = scored([&](const Suspect& suspect) {
+    const auto is_ambiguous = [](const Suspect& suspect) { return suspect.ambiguous; };
+    const auto callers_of = [&](const Suspect& way) {
+      return scored([&way](const Suspect& suspect) {
         return suspect.symptom == Symptom::slow && way.callers.contains({suspect.service, suspect.host});
       });
-      if (std::ranges::any_of(callers, [&](const Suspect& caller) {
-            return caller.score > way.score || caller.surge.share() >= 0.8 * way.surge.share();
-          })) {
-        way.score = 0;
-        continue;
-      }
-      for (Suspect& caller : callers) {
+    };
+    for (Suspect& way : scored(is_ambiguous)) {
+      const auto fits_better = [&](const Suspect& caller) {
+        return caller.score > way.score || caller.surge.share() >= 0.8 * way.surge.share();
+      };
+      if (std::ranges::any_of(callers_of(way), fits_better)) way.score = 0;
+    }
+    for (const Suspect& way : scored(is_ambiguous)) {
+      for (Suspect& caller : callers_of(way)) {
         if (2 * way.callers.at({caller.service, caller.host}) > caller.total.hits) caller.score = 0;
       }
     }
@@ -260,7 +263,10 @@ class Ranking {
     const bool has_weak = weak != accused.suspects.end();
     if (cause.score == 0 && !has_weak && accused.served.hits == 0) return;
     const Count& seen = cause.score > 0 ? all : has_weak ? (*weak)->total : accused.served;
-    const std::vector<Anomaly> anomalies = anomalies_of(cause.service, cause.host, seen);
+    std::vector<Anomaly> anomalies = anomalies_of(cause.service, cause.host, seen);
+    // One stray call long before the trouble stretches its time over many healthy readings.
+    if (anomalies.empty() && cause.score > 0 && !accused.suspects.empty())
+      anomalies = anomalies_of(cause.service, cause.host, accused.suspects.front()->peak);
     if (anomalies.empty() || (cause.score == 0 && !anomalies.front().saturated)) return;
 
     if (cause.score == 0) has_weak ? add(**weak, cause, all) : all.merge(accused.served);

@@ -14,7 +14,7 @@ bool leads_to(const Cause& caller, const Cause& callee) {
 bool is_weak(const Cause& cause, const Cause& best) {
   constexpr int64_t least_traces = 3;
   return cause.is_failure() ? cause.traces < least_traces && best.traces >= 10 * cause.traces
-                            : cause.score < 20;
+                            : cause.is_tentative();
 }
 
 }  // namespace

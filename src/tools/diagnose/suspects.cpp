@@ -66,7 +66,8 @@ double score_logs(const Suspect& suspect, bool has_window) {
   const double lasting = static_cast<double>(surge.trials) / static_cast<double>(suspect.trials);
   const double score = surge.evidence * std::sqrt(surge.share()) * std::min(1.0, lasting + 0.2);
   if (doubtful) return surge.evidence < 12 || (has_window && lasting < 0.5) ? 0 : score / 2;
-  return surge.evidence < (has_window ? 5.5 : 12) ? 0 : score * 2;
+  // Among hundreds of patterns, one or another stops for a few seconds.
+  return surge.evidence < (has_window ? 5.5 : 12) || score < 3 ? 0 : score * 2;
 }
 
 class Lineup {
@@ -98,8 +99,8 @@ class Lineup {
  private:
   struct Entry {
     Suspect suspect;
-    std::map<int64_t, int64_t> hits;  // by window
-    std::map<SiteId, Rate> sites;     // with their baselines
+    std::map<int64_t, Count> hits;  // by window
+    std::map<SiteId, Rate> sites;   // with their baselines
   };
 
   void add(int64_t window, const FindingKey& key, const Count& count) {
@@ -110,7 +111,7 @@ class Lineup {
                              logs ? site.operation : 0, logs ? key.detail : 0}];
     Suspect& suspect = entry.suspect;
     if (entry.hits.empty()) suspect = {key.symptom, key.service, key.host, ambiguous};
-    entry.hits[window] += count.hits;
+    entry.hits[window].merge({.hits = count.hits, .first_us = count.first_us, .last_us = count.last_us});
     entry.sites.try_emplace(key.site, count.baseline);
     suspect.total.merge(count);
     suspect.doubtful_hits += key.doubtful ? count.hits : 0;
@@ -154,7 +155,8 @@ class Lineup {
     if (suspect.is_about_logs() && suspect.total.traces < 2) return;
     std::vector<Surge> series;
     for (const auto& [start, parts] : windows_) {
-      Surge& counts = series.emplace_back(entry.hits.contains(start) ? entry.hits.at(start) : 0);
+      Surge& counts = series.emplace_back(entry.hits.contains(start) ? entry.hits.at(start).hits : 0);
+      if (counts.hits > 0 && counts.hits >= suspect.peak.hits) suspect.peak = entry.hits.at(start);
       for (const Window* part : parts) counts.trials += trials_in(*part, entry);
       suspect.trials += std::max(counts.trials, counts.hits);
       if (counts.trials > 0) suspect.percent_hit.emplace_back(start, 100 * std::min(counts.share(), 1.0));

@@ -25,6 +25,7 @@ struct Suspect {
   bool ambiguous;  ///< Lost time that may as well be the callers' own.
 
   Count total;
+  Count peak;  ///< The hits of the window that had most.
   int64_t doubtful_hits = 0;
   std::map<NameId, int64_t> details;                     ///< Hits.
   std::map<NameId, int64_t> methods;                     ///< Hits.

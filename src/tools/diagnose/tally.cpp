@@ -51,6 +51,13 @@ int64_t Tally::start_of(int64_t time_us) const {
   return time_us - ((time_us - settings_.window_start_us()) % width_us_);
 }
 
+// The first and the last of the times around `time_us` that are in its window.
+std::pair<int64_t, int64_t> Tally::period_of(int64_t time_us) const {
+  if (time_us < settings_.window_start_us()) return {0, settings_.window_start_us() - 1};
+  if (time_us > settings_.window_end_us()) return {settings_.window_end_us() + 1, INT64_MAX};
+  return {start_of(time_us), std::min(start_of(time_us) + width_us_ - 1, settings_.window_end_us())};
+}
+
 Window& Tally::window_at(int64_t time_us, PartitionId partition) {
   Window& window = windows_[{start_of(time_us), partition}];
   window.start_us = start_of(time_us);
@@ -68,10 +75,7 @@ void Tally::count_calls(std::span<const Call> calls, PartitionId partition, size
       Window& window = window_at(call.start_us, partition);
       window.calls.resize(std::max(window.calls.size(), site_count));
       by_site = window.calls.data();
-      from_us = window.start_us == Window::baseline ? call.start_us : window.start_us;
-      to_us = window.start_us == Window::baseline
-                  ? from_us
-                  : std::min(from_us + width_us_ - 1, settings_.window_end_us());
+      std::tie(from_us, to_us) = period_of(call.start_us);
     }
     ++by_site[call.site];
   }

@@ -73,6 +73,7 @@ class Tally {
 
  private:
   int64_t start_of(int64_t time_us) const;
+  std::pair<int64_t, int64_t> period_of(int64_t time_us) const;
   Window& window_at(int64_t time_us, PartitionId partition);
   size_t recount();
   void widen();
