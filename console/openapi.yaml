@@ -470,7 +470,11 @@ components:
           items:
             type: object
             required: [name, dead_lettered, age_ms]
-            properties: {name: {type: string}, dead_lettered: {type: integer}, age_ms: {$ref: "#/components/schemas/Latency"}}
+            properties:
+              name: {type: string}
+              dead_lettered: {type: integer}
+              age_ms: {$ref: "#/components/schemas/Latency"}
+              added_ms: {type: number}
         notes: {$ref: "#/components/schemas/Texts"}
         limit:
           type: object

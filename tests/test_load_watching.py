@@ -20,6 +20,23 @@ def through(weir, web, job, watch=OUT, expect=0, **more):
     ), server
 
 
+def test_the_component_that_holds_events_up_is_told_from_those_after_it(weir, web):
+    def slowly(request):
+        time.sleep(0.5)
+        return 200, "{}"
+
+    url = f"http://127.0.0.1:{free_port()}/"
+    steps = [
+        {"lookup": {"from": web(slowly).url + "/{key}", "key": '"k"', "into": "found", "cache": False}},
+        {"filter": "true"},
+    ]
+    weir.start("run", weir.pipeline(url, "out.jsonl", steps, test_lane=True)).wait_until_ready()
+    report = load(weir, plan(weir, [send({"url": url, "twin": "header"}, rate=1)], [OUT]))
+    added = {each["name"].split("/")[1]: each["added_ms"] for each in report["components"]}
+    assert list(added) == ["source", "lookup", "filter", "file"]
+    assert added["lookup"] >= 490
+
+
 def test_the_example_tests_a_pipeline_beside_production(weir):
     weir.env["SHOP"] = f"127.0.0.1:{free_port()}"
     example(weir, "load-test")

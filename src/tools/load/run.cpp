@@ -166,7 +166,7 @@ class LoadTest {
     const Status pooled = team.pool(trial.tallies, halt_);
     return {.tallies = trial.tallies,
             .checks = judge(points_, trial.tallies),
-            .components = components_in(verdict::metrics_between(before, lane_metrics())),
+            .components = components_since(before),
             .finished = completed ? pooled : completed};
   }
 
@@ -187,6 +187,11 @@ class LoadTest {
   // They only add detail to the report, so it does without them if the store cannot be read.
   verdict::ProcessMetrics lane_metrics() const {
     return verdict::read_metrics(store_, {{"run", report_.run}}).value_or(verdict::ProcessMetrics());
+  }
+
+  std::vector<Component> components_since(const verdict::ProcessMetrics& before) const {
+    return components_in(verdict::metrics_between(before, lane_metrics()),
+                         state::live_processes(store_).value_or(std::vector<state::Process>()));
   }
 
   void compose_report(const Round& round) {
