@@ -62,7 +62,15 @@ def test_it_ends_with_a_console_that_has_something_on_every_page(weir):
         assert len(listed("incidents", "incidents", "id")) == 1
         assert len(processes_in(temporary)) >= 3
     finally:
-        status = running.stop(signal.SIGINT)  # a kill would leave its processes behind
+        status = running.stop(signal.SIGINT)
     assert status == 0
     wait_until(lambda: not processes_in(temporary), "its processes to end")
     assert list(temporary.iterdir()) == []
+
+
+def test_a_kill_leaves_nothing_running(weir):
+    running = weir.start("demo", "shop")
+    wait_until(lambda: "$ weir load" in running.stdout, "the load test", 300)
+    assert len(processes_in(weir.folder)) >= 3
+    running.stop(signal.SIGKILL)
+    wait_until(lambda: not processes_in(weir.folder), "its processes to end")

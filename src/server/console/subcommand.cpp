@@ -2,11 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
-#include <csignal>
-
-#include "base/spawn.hpp"
 #include "base/text.hpp"
 
 namespace weir::server {
@@ -44,22 +40,17 @@ Result<std::unique_ptr<Subcommand>> Subcommand::start(const Invocation& invocati
   launch.arguments.append_range(operands);
   // It may hold a password, and anyone can read a process's arguments.
   if (!invocation.state.empty()) launch.variables.push_back("WEIR_STATE=" + invocation.state);
-  const Result<pid_t> child = spawn(std::move(launch));
+  auto child = ChildProcess::start(std::move(launch));
   if (!child) return within("weir " + command_and_options.front(), child.error());
-  command->child_ = *child;
+  command->child_ = std::move(*child);
   return command;
 }
 
 Subcommand::~Subcommand() {
-  if (!child_) return;
-  ::kill(*child_, SIGTERM);
-  ::waitpid(*child_, nullptr, 0);
+  if (child_ != nullptr) child_->terminate();
 }
 
-bool Subcommand::is_running() {
-  if (child_ && ::waitpid(*child_, nullptr, WNOHANG) != 0) child_.reset();
-  return child_.has_value();
-}
+bool Subcommand::is_running() { return !child_->exit_status(); }
 
 std::string Subcommand::output() const { return end_of(output_); }
 

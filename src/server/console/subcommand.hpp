@@ -1,11 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "base/file.hpp"
+#include "base/child_process.hpp"
 
 namespace weir::server {
 
@@ -38,7 +37,7 @@ class Subcommand {
 
   Descriptor output_;
   Descriptor errors_;
-  std::optional<pid_t> child_;  // until it has been waited for
+  std::unique_ptr<ChildProcess> child_;
 };
 
 }  // namespace weir::server

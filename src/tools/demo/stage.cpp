@@ -76,14 +76,15 @@ Result<std::string> Stage::await(const Job& job, std::string_view sign) {
 
 Status Stage::wait(Duration time) { return sleep_(time) ? Status() : fatal("the demo was stopped"); }
 
-Result<std::unique_ptr<ShellProcess>> Stage::launch(const std::string& command) const {
+Result<std::unique_ptr<ChildProcess>> Stage::launch(const std::string& command) const {
   const char* path = std::getenv("PATH");
   const std::string program_folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  return ShellProcess::start(
-      command, folder_,
-      {fmt::format("PATH={}:{}", program_folder, path != nullptr ? path : "/usr/bin:/bin"),
-       "WEIR_STATE=state.db"},
-      STDOUT_FILENO);
+  return ChildProcess::start(
+      {in_shell(command),
+       {fmt::format("PATH={}:{}", program_folder, path != nullptr ? path : "/usr/bin:/bin"),
+        "WEIR_STATE=state.db"},
+       folder_,
+       STDOUT_FILENO});
 }
 
 void Stage::print(std::string_view style, std::string_view text) const {

@@ -3,8 +3,8 @@
 #include <functional>
 #include <initializer_list>
 
+#include "base/child_process.hpp"
 #include "base/clock.hpp"
-#include "base/shell_process.hpp"
 
 namespace weir::tools::demo {
 
@@ -17,7 +17,7 @@ class Stage {
 
   /// A command that runs in the background.
   struct Job {
-    ShellProcess* process;
+    ChildProcess* process;
     std::string log;
   };
 
@@ -42,7 +42,7 @@ class Stage {
   Status wait(Duration time);
 
  private:
-  Result<std::unique_ptr<ShellProcess>> launch(const std::string& command) const;
+  Result<std::unique_ptr<ChildProcess>> launch(const std::string& command) const;
   void print(std::string_view style, std::string_view text) const;
 
   const std::filesystem::path folder_;
@@ -50,7 +50,7 @@ class Stage {
   const bool has_audience_;
   int chapters_ = 0;
   bool has_unread_output_ = false;
-  std::vector<std::unique_ptr<ShellProcess>> background_;
+  std::vector<std::unique_ptr<ChildProcess>> background_;
 };
 
 }  // namespace weir::tools::demo

@@ -1,13 +1,13 @@
 #include "tools/mirror/shell.hpp"
 
+#include "base/child_process.hpp"
 #include "base/clock.hpp"
-#include "base/shell_process.hpp"
 
 namespace weir::tools::mirror {
 
 Status run_shell(const std::string& command, const std::filesystem::path& folder,
                  std::vector<std::string> variables) {
-  const auto process = WEIR_TRY(ShellProcess::start(command, folder, std::move(variables), STDERR_FILENO));
+  const auto process = WEIR_TRY(ChildProcess::start({in_shell(command), std::move(variables), folder}));
   const Instant deadline = Clock::system().now() + std::chrono::minutes(1);
   while (!process->exit_status()) {
     if (Clock::system().now() > deadline) return fatal("it took over a minute");
