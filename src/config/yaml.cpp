@@ -1,6 +1,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <cstdlib>
+#include <unordered_set>
 #include <utility>
 
 #include "base/file.hpp"
@@ -99,11 +100,12 @@ class Converter {
  private:
   Status convert_entries(const YAML::Node& yaml, Node& map, size_t depth) {
     std::vector<Node> merged;
+    std::unordered_set<std::string> keys;
     for (const auto& entry : yaml) {
       Node key = WEIR_TRY(convert(entry.first, depth));
       Node value = WEIR_TRY(convert(entry.second, depth));
       if (key.type != Node::Type::scalar) return key.error("a key must be text; put an expression in quotes");
-      if (map.find(key.text) != nullptr) return key.error("\"{}\" is given twice", key.text);
+      if (!keys.insert(key.text).second) return key.error("\"{}\" is given twice", key.text);
       if (value.type == Node::Type::null)
         value = {.document = document_, .line = key.line, .column = key.column};
       if (key.text == "<<" && !key.quoted) {
@@ -115,7 +117,7 @@ class Converter {
     for (Node& base : merged) {
       if (base.type != Node::Type::map) return base.error("<< merges maps only");
       for (Node::Entry& entry : base.entries) {
-        if (map.find(entry.key.text) == nullptr) map.entries.push_back(std::move(entry));
+        if (keys.insert(entry.key.text).second) map.entries.push_back(std::move(entry));
       }
     }
     return {};

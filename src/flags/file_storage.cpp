@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/byte_order_mark.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "base/time_text.hpp"
@@ -116,9 +117,8 @@ class FileStorage final : public Storage {
   }
 
   Result<Value> read_json(Arena& arena) const {
-    std::string text = WEIR_TRY(read_file(path_, max_record_bytes));
-    if (constexpr std::string_view mark = "\ufeff"; text.starts_with(mark)) text.erase(0, mark.size());
-    const Result<Value> document = parse_json(text, arena);
+    const std::string text = WEIR_TRY(read_file(path_, max_record_bytes));
+    const Result<Value> document = parse_json(without_byte_order_mark(text), arena);
     return document ? document : config_error("{}: {}", name(), document.error().message);
   }
 
