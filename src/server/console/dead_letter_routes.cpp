@@ -1,7 +1,7 @@
 #include "pipeline/definition.hpp"
 #include "record/edit.hpp"
-#include "record/json_reader.hpp"
 #include "record/json_writer.hpp"
+#include "record/long_json.hpp"
 #include "server/console/routes.hpp"
 #include "state/dead_letter_counts.hpp"
 #include "state/dead_letters.hpp"
@@ -11,7 +11,7 @@ namespace {
 
 Result<std::string> shown(const state::StoredDeadLetter& stored) {
   Arena arena;
-  Value letter = WEIR_TRY(parse_json(stored.document, arena));
+  Value letter = WEIR_TRY(parse_long_json(stored.document, arena));
   for (const std::string_view name : {"body", "body_base64"}) {
     const Value body = letter.get(name, arena);
     if (!body.is(Kind::string)) continue;
