@@ -2,12 +2,14 @@
 
 import json
 import re
+import signal
+import threading
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.support import comparing, flags, loading
 from tests.support import console_data as data
-from tests.support import flags, loading
 from tests.support.console import Console
 from tests.support.console_data import LONG_NUMBER, MARKUP
 from tests.support.http_client import request
@@ -90,14 +92,12 @@ def test_every_section_has_an_address_and_its_empty_loading_and_error_states(wei
         page.goto(f"{console.url}/#/{place}")
         expect(page.get_by_role("heading", name="Not found")).to_be_visible()
 
-    held = []
-    page.route("**/api/**", lambda route: held.append(route))
+    console.process.process.send_signal(signal.SIGSTOP)
     for section in SECTIONS:
         link(page, section).click()
         expect(page.get_by_role("heading", level=1)).to_have_text(section)
         expect(page.get_by_role("status", name="Loading").first).to_be_attached()
-    page.unroute_all()
-    console.process.stop()
+    console.process.stop(signal.SIGKILL)
     for section in SECTIONS:
         link(page, section).click()
         expect(page.get_by_role("alert").first).to_contain_text("weir console does not answer")
@@ -209,6 +209,31 @@ def test_a_mirror_job_shows_its_differences_side_by_side(weir, page):
     check_the_rewrites_differences(page)
     weir.run("report", run, "--html", "again.html", expect=3)
     assert (weir.folder / "again.html").read_bytes() == (weir.folder / "mirror.html").read_bytes()
+
+
+def test_a_running_mirror_job_shows_its_progress_and_then_its_report(weir, page, web):
+    go_on = threading.Event()
+
+    def answer(request):
+        if request.json()["id"] == 30:  # in the second turn of twenty
+            go_on.wait(120)
+        return 200, request.json()
+
+    side = {"url": web(answer).url, "twin": "header", "timeout": "2m"}
+    plan = comparing.plan(weir, [{"id": n} for n in range(40)], side, side, name="held")
+    visit(page, weir, "Mirror jobs")
+    try:
+        job = weir.start("mirror", plan)
+        expect(row(page, "held").get_by_role("cell")).to_contain_text(["held", "running", "", "20"])
+        link(row(page, "held"), "held").click()
+        expect(page.get_by_role("heading", name="Compared 20 of 40 events")).to_be_visible()
+        expect(page.locator(".meter")).to_have_text("50%")
+        expect(button(page, "Kill")).to_be_visible()
+    finally:
+        go_on.set()
+    assert job.wait() == 0
+    expect(tile(page, "Compared")).to_have_text("40")
+    expect(button(page, "Kill")).to_be_hidden()
 
 
 def test_a_diff_writes_a_page_and_never_over_its_input(weir, page):
