@@ -2,7 +2,9 @@
 
 import csv
 import gzip
+import itertools
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow.parquet
@@ -100,6 +102,31 @@ def test_a_lane_runs_through_channels_and_outlasts_a_reload(weir):
     assert sorted(line["n"] for line in twin_lines(weir.folder / "out_test/r1")) == [1, 2]
     assert served.process.stop() == 0
     assert read_lines(weir.folder / "out.jsonl") == []
+
+
+def test_no_test_record_is_refused_or_lost_while_reloads_come(weir):
+    last = weir.pipeline("channel://orders", "out.jsonl", file="last.yaml", test_lane=True)
+    served = Served(weir, "channel://orders", arguments=[last])
+    weir.run("lane", "open", "r1")
+    numbers, done = itertools.count(), threading.Event()
+
+    def send():
+        statuses = set()
+        while not done.is_set():
+            seq = next(numbers)
+            statuses.add(served.post({"n": seq}, stamps("r1", seq)))
+        return statuses
+
+    with ThreadPoolExecutor() as pool:
+        senders = [pool.submit(send) for _ in range(3)]
+        try:
+            for reloads in range(1, 6):
+                served.process.process.send_signal(signal.SIGHUP)
+                wait_until(lambda n=reloads: served.process.stderr.count("reloaded") == n, "the reload")
+        finally:
+            done.set()
+    assert set().union(*(sender.result() for sender in senders)) == {200}
+    assert sorted(line["n"] for line in twin_lines(weir.folder / "out_test/r1")) == list(range(next(numbers)))
 
 
 def test_a_test_letter_is_replayed_only_into_its_open_lane(weir):
@@ -225,7 +252,8 @@ def test_a_later_run_sweeps_out_the_data_of_old_ones(weir):
     assert "one open run at a time" in weir.run("lane", "open", "second", expect=1).stderr
 
 
-def test_a_running_pipeline_removes_expired_data_with_no_later_run(weir):
+@pytest.mark.parametrize("process", ["the pipeline", "another pipeline", "the console"])
+def test_a_running_process_removes_expired_data_with_no_later_run(weir, process):
     database = Sqlite(weir.folder / "shop.db")
     table = database.table("n INT")
     served = Served(weir, {"url": database.url(), "table": table})
@@ -237,6 +265,11 @@ def test_a_running_pipeline_removes_expired_data_with_no_later_run(weir):
         database.sql(f"INSERT INTO {table}_test (n, load_test_id) VALUES (1, '{run}')")
     Sqlite(weir.state).sql("UPDATE weir_runs SET expires_ms = expires_ms - 26 * 3600000 WHERE id = 'old'")
     served.process.stop()
-    weir.start("run", served.file).wait_for_log("removed the expired data of test run old")
+    command = {
+        "the pipeline": ["run", served.file],
+        "another pipeline": ["run", weir.pipeline(served.url, "other.jsonl", file="other.yaml")],
+        "the console": ["console", "--listen", free_port()],
+    }
+    weir.start(*command[process]).wait_for_log("removed the expired data of test run old")
     assert database.sql(f"SELECT load_test_id FROM {table}_test") == [{"load_test_id": "recent"}]
     assert [path.name for path in (weir.folder / "inbox_test").glob("[a-z]*")] == ["recent"]

@@ -2,6 +2,7 @@
 
 #include "base/log.hpp"
 #include "cli/host.hpp"
+#include "cli/janitor.hpp"
 #include "state/tokens.hpp"
 
 namespace weir::cli {
@@ -28,6 +29,7 @@ class ConsoleCommand final : public Command {
     const auto store = WEIR_TRY(state::Store::open(settings_.invocation.state));
     gate.token = WEIR_TRY(state::console_token(*store, new_token_));
     const auto console = WEIR_TRY(server::Console::listen(settings_, *store));
+    const std::jthread janitor = start_janitor(*store, {}, settings_.invocation.library_paths);
 
     // The token is no part of the log. A browser sends a fragment to nobody.
     const net::Address shown{gate.listens_everywhere() ? "127.0.0.1" : gate.address.host, gate.address.port};

@@ -1,13 +1,12 @@
 #include <algorithm>
 
 #include "cli/host.hpp"
+#include "cli/janitor.hpp"
 #include "cli/run_report.hpp"
 #include "cli/supervisor.hpp"
 #include "pipeline/outline.hpp"
 #include "server/ofrep.hpp"
 #include "server/probes.hpp"
-#include "tools/files/files.hpp"
-#include "tools/lanes/purge.hpp"
 
 namespace weir::cli {
 namespace {
@@ -48,18 +47,21 @@ class RunCommand final : public Command {
     if (!ofrep_address_.empty())
       ofrep = WEIR_TRY(server::Ofrep::listen(ofrep_address_, flags::storage_in(*host->store), *host->runs));
 
-    std::jthread janitor;
-    if (std::ranges::any_of(definitions, &pipeline::Definition::test_lane)) {
-      const auto read = [this](const std::string& file) {
-        return tools::files::endpoints(file, host_.scope());
-      };
-      janitor = tools::lanes::purge_expired_runs(*host->store, {files_, read});
-    }
+    const std::jthread janitor = janitor_for(definitions, *host->store);
     const pipeline::Workflow& workflow = supervisor.run(definitions);
     return report_run(workflow, host->metrics.snapshot(), Clock::system().now() - started, host_.json);
   }
 
  private:
+  // A finite job is spared the work, and no twin is looked for beside a pipeline that has no test lane.
+  std::jthread janitor_for(const pipeline::Definitions& definitions, state::Store& store) const {
+    if (std::ranges::any_of(definitions, &pipeline::Definition::test_lane))
+      return start_janitor(store, files_, host_.library_paths);
+    const auto is_finite = [](const auto& definition) { return definition->source.spec->bounded(); };
+    if (std::ranges::all_of(definitions, is_finite)) return {};
+    return start_janitor(store, {}, host_.library_paths);
+  }
+
   std::vector<std::string> files_;
   std::string probes_address_;
   std::string ofrep_address_;

@@ -178,12 +178,12 @@ bool Pipeline::has_room_for(const Lane& lane) {
 }
 
 void Pipeline::push(Batch batch) {
+  count_ack(batch.ack);  // a test sender, too, is answered before the source is closed
   if (test_lanes_ != nullptr && !batch.lane.is_production()) {
     test_lanes_->push(std::move(batch));
     return;
   }
   split_off_other_lanes(batch);
-  count_ack(batch.ack);
   runner_->push(std::move(batch));
 }
 

@@ -93,6 +93,7 @@ void TestLanes::add(const std::shared_ptr<const state::OpenRun>& run) {
       log::warning("{}: test run {}: {}", definition_->name, lane.run->id(), served.error().message);
       report(lane, State::failed, served.error().message);
     }
+    end_opening(lane, nullptr);
     const std::scoped_lock ending(mutex_);
     lane.over = true;
   });
@@ -123,13 +124,10 @@ Status TestLanes::serve(TestLane& lane, const std::stop_token& stop) {
       lane.run->kind() == "mirror" ? for_mirror_run(definition_, *services_.runs) : definition_;
   const std::shared_ptr<Pipeline> pipeline = WEIR_TRY(Pipeline::open(in_lane, services_, test));
   pipeline->start([ending] mutable { ending.request_stop(); });
+  end_opening(lane, lane.run->is_open() ? pipeline : nullptr);
   while (!pipeline->is_ready() && sleep_for(std::chrono::milliseconds(5), ending.get_token())) {
   }
   if (!ending.stop_requested()) {
-    {
-      const std::scoped_lock lock(mutex_);
-      lane.pipeline = pipeline;
-    }
     report(lane, State::ready);
     log::info("{}: serving test run {}", definition_->name, test.run());
     lane.run->wait(ending.get_token());
@@ -157,12 +155,30 @@ void TestLanes::report(const TestLane& lane, State state, std::string detail) co
   services_.runs->report(lane.run->id(), {definition_->name, state, std::move(detail)});
 }
 
-std::expected<std::shared_ptr<Pipeline>, std::string> TestLanes::find(const Lane& lane) {
-  const std::scoped_lock lock(mutex_);
-  for (const TestLane& candidate : lanes_ | std::views::reverse) {
+// What has waited goes first, also what comes meanwhile. Without a pipeline it is discarded.
+void TestLanes::end_opening(TestLane& lane, const std::shared_ptr<Pipeline>& pipeline) {
+  std::unique_lock lock(mutex_);
+  while (!lane.waiting.empty()) {
+    auto waiting = std::exchange(lane.waiting, {});
+    lock.unlock();
+    for (auto& [batch, first_step] : waiting) {
+      const Lane test = batch.lane;
+      const size_t records = batch.rows.size();
+      if (pipeline == nullptr || !pipeline->offer(std::move(batch), first_step))
+        discard(records, test, pipeline == nullptr ? "its lane did not open" : "its lane is full");
+    }
+    waiting.clear();
+    lock.lock();
+  }
+  lane.opening = false;
+  lane.pipeline = pipeline;
+}
+
+std::expected<TestLanes::TestLane*, std::string> TestLanes::find(const Lane& lane) {
+  for (TestLane& candidate : lanes_ | std::views::reverse) {
     if (candidate.run->id() != lane.run() || !candidate.run->is_open()) continue;
-    if (candidate.pipeline != nullptr) return candidate.pipeline;
-    return std::unexpected(candidate.over ? "its lane has failed" : "its lane is not ready yet");
+    if (candidate.opening || candidate.pipeline != nullptr) return &candidate;
+    return std::unexpected("its lane has failed");
   }
   return std::unexpected(
       fmt::format("it is not open in {}{}", services_.store_name,
@@ -170,25 +186,41 @@ std::expected<std::shared_ptr<Pipeline>, std::string> TestLanes::find(const Lane
 }
 
 bool TestLanes::admits(const Lane& lane, size_t records) {
-  const auto pipeline = find(lane);
-  if (!pipeline) discard(records, lane, pipeline.error());
-  return pipeline.has_value();
+  const std::scoped_lock lock(mutex_);
+  const auto found = find(lane);
+  if (!found) discard(records, lane, found.error());
+  return found.has_value();
 }
 
 bool TestLanes::is_full(const Lane& lane) {
-  const auto pipeline = find(lane);
-  return pipeline && (*pipeline)->is_full();
+  std::unique_lock lock(mutex_);
+  const auto found = find(lane);
+  if (!found) return false;
+  if ((*found)->opening) return (*found)->waiting_bytes >= definition_->buffer.bytes;
+  const std::shared_ptr<Pipeline> pipeline = (*found)->pipeline;
+  lock.unlock();
+  return pipeline->is_full();
 }
 
 void TestLanes::push(Batch batch, size_t first_step) {
   const Lane lane = batch.lane;
   const size_t records = batch.rows.size();
-  const auto pipeline = find(lane);
-  if (!pipeline) {
-    discard(records, lane, pipeline.error());
-  } else if (!(*pipeline)->offer(std::move(batch), first_step)) {
-    discard(records, lane, "its lane is full");
+  std::unique_lock lock(mutex_);
+  const auto found = find(lane);
+  if (!found) {
+    discard(records, lane, found.error());
+    return;
   }
+  TestLane& own = **found;
+  if (own.opening && own.waiting_bytes < definition_->buffer.bytes) {
+    own.waiting_bytes += batch.bytes();
+    own.waiting.emplace_back(std::move(batch), first_step);
+    return;
+  }
+  const std::shared_ptr<Pipeline> pipeline = own.pipeline;
+  lock.unlock();
+  if (pipeline == nullptr || !pipeline->offer(std::move(batch), first_step))
+    discard(records, lane, "its lane is full");
 }
 
 void TestLanes::discard(size_t records, const Lane& lane, std::string_view why) {

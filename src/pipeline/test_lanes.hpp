@@ -26,8 +26,8 @@ class TestLanes {
   /// Starts to follow the runs.
   void start();
 
-  /// For test records that arrive on the production source. They are counted as discarded if their lane is
-  /// not running, or is full.
+  /// For test records that arrive on the production source. They wait for a lane that is being opened, as
+  /// after a reload, and are counted as discarded if their lane is not running, or is full.
   bool admits(const Lane& lane, size_t records);
   void push(Batch batch, size_t first_step = 0);
   bool is_full(const Lane& lane);
@@ -36,6 +36,9 @@ class TestLanes {
   struct TestLane {
     std::shared_ptr<const state::OpenRun> run;
     std::shared_ptr<Pipeline> pipeline;  // while it takes records
+    bool opening = true;
+    std::vector<std::pair<Batch, size_t>> waiting;  // for it to open, each with its first step
+    size_t waiting_bytes = 0;
     bool over = false;
     std::jthread thread;
   };
@@ -44,7 +47,9 @@ class TestLanes {
   void add(const std::shared_ptr<const state::OpenRun>& run);
   Status serve(TestLane& lane, const std::stop_token& stop);
   void report(const TestLane& lane, state::Participant::State state, std::string detail = {}) const;
-  std::expected<std::shared_ptr<Pipeline>, std::string> find(const Lane& lane);
+  void end_opening(TestLane& lane, const std::shared_ptr<Pipeline>& pipeline);
+  /// Call it with the lock held. The error says why the lane takes no records.
+  std::expected<TestLane*, std::string> find(const Lane& lane);
   void discard(size_t records, const Lane& lane, std::string_view why);
 
   const std::shared_ptr<const Definition> definition_;
@@ -52,7 +57,7 @@ class TestLanes {
   const metrics::Scope source_metrics_;
   log::Throttle throttle_;
   std::vector<metrics::Gauge*> announced_;
-  std::mutex mutex_;  // for the list, and each lane's `pipeline` and `over`
+  std::mutex mutex_;  // for the list, and all of a lane but its `run` and `thread`
   std::list<TestLane> lanes_;
   state::RunWatcher::Subscription subscription_;
 };
