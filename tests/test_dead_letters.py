@@ -1,10 +1,12 @@
 import base64
 import json
+import subprocess
 
 import pytest
 
+from tests.support.converters import RedisTarget
 from tests.support.http_client import request as post
-from tests.support.program import read_lines, write_lines
+from tests.support.program import PROGRAM, read_lines, write_lines
 from tests.support.sqlite import Sqlite
 from tests.support.waiting import free_port
 
@@ -107,15 +109,72 @@ def test_a_row_of_csv_is_parsed_again_after_its_file_is_gone(weir):
     assert read_lines(weir.folder / "out.jsonl")[2:] == [{"id": 3, "name": "a;b"}, {"id": 4, "name": "jam"}]
 
 
+def assert_it_is_kept_with_both_reasons(weir, why=""):
+    [before] = weir.dead_letters()
+    for _ in range(2):
+        assert "cannot be replayed" in weir.run("dead-letters", "replay", expect=3).stderr
+    [after] = weir.dead_letters()
+    now, first = after["reason"].split("; it was first rejected because: ")
+    assert why in now and before["reason"].endswith(first)
+    same = ["body", "origin", "position", "code"]
+    assert [after.get(field) for field in same] == [before.get(field) for field in same]
+
+
 def test_what_is_not_a_whole_record_is_never_replayed_as_one(weir, valkey):
     (weir.folder / "in.txt").write_text("x" * (65 << 20))
     valkey.client(number := valkey.database()).rpush("a list", 1)
     for source in ["in.txt", valkey.url(number)]:
         weir.run("run", weir.pipeline(source, "out.jsonl"), expect=3)
-        for _ in range(2):
-            weir.run("dead-letters", "replay", expect=3)
+        assert_it_is_kept_with_both_reasons(weir)
         assert read_lines(weir.folder / "out.jsonl") == []
-        Sqlite(weir.state).sql("DELETE FROM weir_dead_letters")
+        weir.run("dead-letters", "remove", "pipeline")
+
+
+def test_an_otlp_request_says_why_it_is_not_replayed(weir):
+    address = f"127.0.0.1:{free_port()}"
+    running = weir.start("run", weir.pipeline(f"otlp://{address}", "out.jsonl")).wait_until_ready()
+    assert post(f"http://{address}/v1/logs", "{", headers={"Content-Type": "application/json"}).status == 400
+    running.stop()
+    assert_it_is_kept_with_both_reasons(weir, "a whole OTLP request")
+
+
+def test_of_ingested_files_a_bad_line_is_replayed_and_an_unreadable_file_is_not(weir):
+    (inbox := weir.folder / "inbox").mkdir()
+    (inbox / "a.jsonl").write_text('{"id":1}\nid:2\n')
+    (inbox / "b.parquet").write_text("no Parquet")
+    source = {"url": "inbox/", "reports": "status/"}
+    weir.run("run", weir.pipeline(source, "out.jsonl"), expect=3)
+    weir.run("dead-letters", "replay", weir.pipeline(source | {"format": "kv"}, "out.jsonl"), expect=3)
+    assert read_lines(weir.folder / "out.jsonl") == [{"id": 1}, {"id": "2"}]
+    assert_it_is_kept_with_both_reasons(weir, "stands for a whole file")
+
+
+def test_letters_are_removed_by_pipeline_component_and_id(weir):
+    (weir.folder / "in.jsonl").write_text('oops\n"a"\n"b"\n"c"\n')
+    for file in ["one.yaml", "two.yaml"]:
+        weir.run("run", weir.pipeline("in.jsonl", "out.jsonl", [{"map": ". + 1"}], file), expect=3)
+
+    def left_after(*arguments, expect=0):
+        weir.run("dead-letters", "remove", *arguments, expect=expect)
+        return [letter["id"] for letter in weir.dead_letters()]
+
+    assert left_after("", expect=2) == left_after("one", "--id", "2x", expect=2) == [1, 2, 3, 4, 5, 6, 7, 8]
+    assert left_after("one", "--id", "2", "--id", "4", "--id", "6") == [1, 3, 5, 6, 7, 8]
+    assert left_after("two.yaml", "--component", "map") == [1, 3, 5]
+    assert json.loads(weir.run("dead-letters", "remove", "one", "--json").stdout) == {"removed": 2}
+
+
+def test_a_reader_that_leaves_is_no_error_but_a_full_disk_is(weir):
+    write_lines(weir.folder / "in.jsonl", ["x" * 1000] * 500)
+    weir.run("run", weir.pipeline("in.jsonl", "out.jsonl", [{"map": ". + 1"}]), expect=3)
+
+    def shell(arguments):
+        command = ["sh", "-c", f'"$0" dead-letters list {arguments}', PROGRAM]
+        return subprocess.run(command, env=weir.env, capture_output=True, text=True)
+
+    assert shell("| head -n 1").stderr == ""
+    full = shell("another --json > /dev/full")
+    assert full.returncode == 1 and "cannot write to standard output: No space" in full.stderr
 
 
 def test_a_letter_that_escapes_make_longer_than_any_record_is_replayed(weir):
@@ -175,3 +234,28 @@ def test_the_output_is_not_published_while_a_letter_cannot_be_stored(weir):
     running.wait_for_log("pipeline: dead_letters: ")
     assert running.stop() == 1
     assert not (weir.folder / "out.jsonl").exists()
+
+
+def test_change_events_are_decoded_again_with_their_keys_and_versions(weir, kafka, request):
+    target, topic = RedisTarget(request), kafka.topic(1)
+    events = [
+        (1, {"op": "c", "after": {"n": "new"}, "ts_ms": 30}),
+        (2, {"op": "c", "after": {"n": "gone"}, "ts_ms": 10}),
+        (1, {"op": "U", "after": {"n": "stale"}, "ts_ms": 20}),
+        (2, {"op": "D", "ts_ms": 20}),
+        (3, {"op": "C", "after": {"n": "late"}, "ts_ms": 20}),
+        (4, {"op": "x"}),
+    ]
+    kafka.produce(topic, [{"key": json.dumps({"id": n}), "value": json.dumps(event)} for n, event in events])
+    pipeline = weir.pipeline({"url": kafka.url(topic), "format": "debezium", "until": "end"}, target.sink)
+    weir.run("run", pipeline, expect=3)
+    letters = weir.dead_letters()
+    weir.run("dead-letters", "replay", expect=3)
+    assert [letter["reason"] for letter in weir.dead_letters()] == [letter["reason"] for letter in letters]
+
+    mended = write_lines(
+        weir.folder / "mended.jsonl", [one | {"body": one["body"].lower()} for one in letters]
+    )
+    result = weir.run("dead-letters", "replay", pipeline, "--from", mended, "--json", expect=3)
+    assert json.loads(result.stdout) == {"replayed": 4, "failed_again": 1}
+    assert target.read() == {"1": {"n": "new"}, "3": {"n": "late"}}

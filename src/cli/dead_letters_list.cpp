@@ -1,7 +1,5 @@
 #include "base/log.hpp"
 #include "cli/host.hpp"
-
-#include "pipeline/definition.hpp"
 #include "state/dead_letters.hpp"
 
 namespace weir::cli {
@@ -18,8 +16,7 @@ class ListCommand final : public Command {
 
   Result<Exit> run() override {
     const auto store = WEIR_TRY(state::Store::open(state_));
-    query_.pipeline = pipeline_;
-    if (names_a_file(pipeline_)) query_.pipeline = WEIR_TRY(pipeline::load_definition(pipeline_)).name;
+    query_.pipeline = WEIR_TRY(pipeline_named(pipeline_));
 
     size_t printed = 0;
     while (true) {

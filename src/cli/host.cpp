@@ -1,5 +1,6 @@
 #include "cli/host.hpp"
 
+#include "pipeline/definition.hpp"
 #include "pipeline/store_services.hpp"
 #include "pipeline/taps.hpp"
 
@@ -19,6 +20,11 @@ bool names_a_file(const std::string& argument) {
   std::error_code ignored;
   return argument.ends_with(".yaml") || argument.ends_with(".yml") ||
          std::filesystem::is_regular_file(argument, ignored);
+}
+
+Result<std::string> pipeline_named(const std::string& argument) {
+  if (!names_a_file(argument)) return argument;
+  return WEIR_TRY(pipeline::load_definition(argument)).name;
 }
 
 void HostArguments::declare(Arguments& arguments) {

@@ -19,6 +19,8 @@ void declare_library_paths(Arguments& arguments, std::vector<std::string>& folde
 
 /// Whether an argument that can be a pipeline's name or its file is the file.
 bool names_a_file(const std::string& argument);
+/// The name of the pipeline that such an argument means.
+Result<std::string> pipeline_named(const std::string& argument);
 
 /// The arguments of every command that runs users' pipelines.
 struct HostArguments {

@@ -130,7 +130,11 @@ Exit run(std::span<char*> words) {
     std::visit([](auto* target) { unshield(*target); }, argument.target);
   }
   const Result<Exit> status = chosen->command->run();
-  return status ? *status : report(status.error());
+  if (!status) return report(status.error());
+  // A reader that has gone, as `head` does, has had all that it wanted.
+  if (std::fflush(stdout) != 0 && errno != EPIPE)
+    return report(fatal("cannot write to standard output: {}", errno_text()).error());
+  return *status;
 }
 
 }  // namespace
@@ -154,7 +158,9 @@ int main(int count, char** words) {
   try {
     return static_cast<int>(weir::cli::run({words, static_cast<size_t>(count)}));
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
+    const auto* of_system = dynamic_cast<const std::system_error*>(&error);
+    if (of_system == nullptr || of_system->code() != std::errc::broken_pipe)
+      std::fprintf(stderr, "%s\n", error.what());
     return static_cast<int>(weir::cli::Exit::could_not_finish);
   }
 }

@@ -2,7 +2,6 @@
 
 #include "base/log.hpp"
 #include "cli/host.hpp"
-#include "pipeline/definition.hpp"
 #include "record/json_reader.hpp"
 #include "record/json_writer.hpp"
 #include "state/taps.hpp"
@@ -47,7 +46,7 @@ class TapCommand final : public Command {
 
  private:
   Status choose_pipeline(state::Store& store) {
-    if (names_a_file(tap_.pipeline)) tap_.pipeline = WEIR_TRY(pipeline::load_definition(tap_.pipeline)).name;
+    tap_.pipeline = WEIR_TRY(pipeline_named(tap_.pipeline));
     std::vector<std::string> running;
     for (const state::Process& process : WEIR_TRY(state::live_processes(store))) {
       for (const std::string& name : process.info.pipelines) {

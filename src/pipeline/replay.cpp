@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "formats/message_batch.hpp"
+#include "formats/message_source.hpp"
 #include "formats/oversized.hpp"
 #include "pipeline/channel.hpp"
 #include "pipeline/dead_letter.hpp"
@@ -12,6 +14,36 @@ namespace weir::pipeline {
 namespace {
 
 using SourcePointer = std::shared_ptr<const config::SourceSpec>;
+
+// Why the letter of a source is not the whole of one record's own bytes, or nothing if it is. Anything else
+// would parse as a record that never was.
+std::string_view obstacle(Value letter, Arena& arena) {
+  const auto field = [&](std::string_view name) { return dead_letter_field(letter, name, arena); };
+  if (field("code") == codes::unreadable_file && field("position_name") == "file")
+    return "it cannot be replayed, since it stands for a whole file; mend the file and have it read again";
+  if (field("reason").ends_with(formats::only_start_is_kept))
+    return "it cannot be replayed, since it holds only the start of its record";
+  if (field("body_format") != "raw") return "it cannot be replayed, since its record had no bytes to parse";
+  return {};
+}
+
+// The letter that takes this one's place keeps its code, and its first reason after the new one.
+void refuse_again(Batch& batch, const Row& row, std::string_view reason, Value letter) {
+  constexpr std::string_view mark = "; it was first rejected because: ";
+  std::string_view first = dead_letter_field(letter, "reason", batch.arena());
+  if (const size_t at = first.find(mark); at != std::string_view::npos) first.remove_prefix(at + mark.size());
+  batch.refuse(row, reason == first ? std::string(reason) : fmt::format("{}{}{}", reason, mark, first),
+               std::string(dead_letter_field(letter, "code", batch.arena())));
+}
+
+// Decodes the messages as their source would, and adds what comes of them to `batch`.
+void add_decoded(Batch& batch, formats::MessageBatch& messages) {
+  const auto decoded = std::make_shared<Batch>(messages.finish());
+  decoded->decode(*decoded);
+  batch.rows.append_range(decoded->rows);
+  batch.refusals.append_range(decoded->refusals);
+  batch.keep_alive(decoded, decoded->bytes());
+}
 
 class ReplaySpec final : public config::SourceSpec {
  public:
@@ -37,32 +69,27 @@ class ReplaySpec final : public config::SourceSpec {
   }
 
   void restore(Batch& batch) const {
+    std::optional<formats::MessageBatch> messages;
+    if (const auto* source = dynamic_cast<const formats::MessageSource*>(original_.get()))
+      messages.emplace(source->message_format());
     for (const Row& letter : std::exchange(batch.rows, {})) {
       if (!is_mine(letter.body, batch)) continue;
-      Result<Row> row = restore_dead_letter(letter.body, batch);
+      const Result<Row> row = restore_dead_letter(letter.body, batch);
       if (!row) {
         batch.refuse(letter, row.error().message);
-        continue;
-      }
-      if (component_ == source_name && row->body.present()) {
-        parse_into(batch, *row, letter.body);
-      } else {
+      } else if (component_ != source_name) {
         batch.rows.push_back(*row);
+      } else if (const std::string_view why = obstacle(letter.body, batch.arena()); !why.empty()) {
+        refuse_again(batch, *row, why, letter.body);
+      } else if (messages) {
+        messages->add(row->record->bytes, row->record->origin, row->record->position, row->envelope);
+      } else if (const Result<Value> body = original_->parse_again(*row->record, batch.arena())) {
+        batch.rows.push_back({*body, row->record, row->envelope});
+      } else {
+        refuse_again(batch, *row, body.error().message, letter.body);
       }
     }
-  }
-
-  void parse_into(Batch& batch, const Row& row, Value letter) const {
-    const auto field = [&](std::string_view name) { return dead_letter_field(letter, name, batch.arena()); };
-    // Anything but the record's own bytes, and all of them, would parse as a record that never was.
-    if (field("body_format") != "raw" || field("code") == codes::unreadable_file ||
-        field("reason").ends_with(formats::only_start_is_kept)) {
-      batch.refuse(row, std::string(field("reason")), std::string(field("code")));
-    } else if (const Result<Value> body = original_->parse_again(*row.record, batch.arena())) {
-      batch.rows.push_back({*body, row.record, row.envelope});
-    } else {
-      batch.refuse(row, body.error().message);
-    }
+    if (messages && !messages->empty()) add_decoded(batch, *messages);
   }
 
   std::string pipeline_;

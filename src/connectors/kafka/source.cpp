@@ -8,7 +8,7 @@
 #include "connectors/kafka/topic_reader.hpp"
 #include "connectors/kafka/twin.hpp"
 #include "connectors/twins/naming.hpp"
-#include "formats/message_batch.hpp"
+#include "formats/message_source.hpp"
 
 namespace weir::connectors::kafka {
 namespace {
@@ -46,7 +46,7 @@ namespace {
 
 constexpr const char* usual_fetch_bytes = "1048576";
 
-class KafkaSourceSpec final : public config::SourceSpec, public ChangeFeed {
+class KafkaSourceSpec final : public config::SourceSpec, public ChangeFeed, public formats::MessageSource {
  public:
   void declare(config::Options& options) override {
     options.add(
@@ -107,10 +107,7 @@ class KafkaSourceSpec final : public config::SourceSpec, public ChangeFeed {
 
   bool bounded() const override { return until_.has_value(); }
 
-  Result<Value> parse_again(const Record& record, Arena& arena) const override {
-    if (gives_changes()) return SourceSpec::parse_again(record, arena);
-    return formats::parse_message(format_, record.bytes, arena);
-  }
+  std::shared_ptr<const formats::MessageFormat> message_format() const override { return format_; }
 
   bool gives_changes() const override {
     return format_options_.name() == "debezium" || format_options_.name() == "couchbase";

@@ -196,6 +196,11 @@ class OtlpSourceSpec final : public config::SourceSpec {
   bool bounded() const override { return false; }
   bool answers_senders() const override { return true; }
 
+  Result<Value> parse_again(const Record& /*record*/, Arena& /*arena*/) const override {
+    return bad_record(
+        "it cannot be replayed, since it is a whole OTLP request, whose sender was answered 400");
+  }
+
   Result<std::unique_ptr<Source>> open(const Context& /*context*/) const override {
     return std::make_unique<OtlpListener>(url.shown, Secret(std::string(trim(token_.reveal()))),
                                           WEIR_TRY(Handover::listen(server_)));
