@@ -131,7 +131,12 @@ class Kafka:
 
     def members(self, group):
         """For each member of a group, the partition numbers that it owns."""
-        described = self.admin.describe_consumer_groups([group])[group].result()
+
+        def describe():
+            answer = self.admin.describe_consumer_groups([group])[group]
+            return None if answer.exception() else answer.result()
+
+        described = wait_until(describe, "the group's coordinator, which a new broker has yet to load")
         return [[p.partition for p in member.assignment.topic_partitions] for member in described.members]
 
     @contextlib.contextmanager
