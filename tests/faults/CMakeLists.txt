@@ -27,7 +27,7 @@ set(core base/*.cpp record/*.cpp jq/*.cpp jq/*/*.cpp config/*.cpp clients/socket
 sources(parsers ${core} formats/*.cpp formats/delimited/*.cpp formats/telemetry/*.cpp
   flags/coercion.cpp flags/flag.cpp flags/flagd_operators.cpp flags/json_logic.cpp flags/rule.cpp
   flags/semantic_version.cpp clients/http/content_encoding.cpp clients/http/fields.cpp clients/http/parser.cpp
-  clients/http/uri.cpp connectors/kafka/debezium.cpp connectors/s3/bucket.cpp connectors/s3/bucket_cache.cpp
+  clients/http/uri.cpp connectors/kafka/debezium*.cpp connectors/s3/bucket.cpp connectors/s3/bucket_cache.cpp
   connectors/sql/change.cpp connectors/sql/table.cpp connectors/sql/postgres_values.cpp
   connectors/sql/changes/change_batch.cpp connectors/sql/changes/change_stream.cpp connectors/sqs/notification.cpp)
 add_library(parsers STATIC ${parsers})

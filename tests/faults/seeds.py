@@ -186,6 +186,8 @@ def _events(_):
     ]
     fields = [{"field": f"c{i}", "name": name, "parameters": {"scale": "2"}} for i, name in enumerate(names)]
     change = {"op": "u", "ts_ms": 1, "before": None, "after": {"c0": "Af8=", "c1": 20_000, "c2": 1 << 50}}
+    shards = json.dumps([{"shard": "-80", "gtid": "MySQL56/a:1-38:40,b:1-5"}])
+    change["source"] = {"connector": "vitess", "ts_ms": 1, "shard": "-80", "vgtid": shards}
     created = {"eventVersion": "2.1", "eventName": "ObjectCreated:Put", "awsRegion": "us-east-1"}
     notice = {"Records": [created | {"s3": {"bucket": {"name": "b"}, "object": {"key": "a+%C3%A9"}}}]}
     documents = [
@@ -193,7 +195,8 @@ def _events(_):
         notice,
         {"Type": "Notification", "Message": json.dumps(notice)},
     ]
-    words = _quoted_in("connectors/kafka/debezium.cpp", "connectors/sqs/notification.cpp")
+    sources = ["kafka/debezium.cpp", "kafka/debezium_position.cpp", "sqs/notification.cpp"]
+    words = _quoted_in(*(f"connectors/{name}" for name in sources))
     return list(map(json.dumps, documents)), [*words, "9223372036854775807", "-9223372036854775808"]
 
 

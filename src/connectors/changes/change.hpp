@@ -15,7 +15,8 @@ inline constexpr std::string_view version_header = "weir-version";
 inline constexpr std::string_view clearing_header = "weir-clear";
 
 /// Where another program's change stands in its database's log, if its version cannot tell: 13 digits of
-/// commit time in milliseconds, and 20 of a number that rises for each key.
+/// commit time in milliseconds; a place, which is hex digits that rise as text for each key; and, if the
+/// database has several logs, `@` and the number of this one.
 inline constexpr std::string_view position_header = "weir-position";
 
 /// Orders changes by their group's generation, then by the position of their commit in the source's log, and

@@ -13,18 +13,23 @@ constexpr size_t number_digits = 20;
 constexpr size_t time_digits = 13;
 constexpr size_t rank_start = 2 * number_digits;
 constexpr size_t position_start = rank_start + time_digits;
-constexpr size_t position_digits = time_digits + number_digits;
 
 std::string_view position_in(const Envelope& change) {
+  constexpr size_t longest = 256;
   const Header* header = change.header(position_header);
   const std::string_view text = header == nullptr ? "" : header->value.value_or("");
-  return text.size() == position_digits && text.find_first_not_of("0123456789") == std::string_view::npos
-             ? text
-             : "";
+  const bool is_valid = text.size() > time_digits && text.size() <= longest &&
+                        text.find_first_not_of("0123456789abcdef@") == std::string_view::npos;
+  return is_valid ? text : "";
 }
 
-std::string_view part_of(std::string_view stamp, size_t start, size_t digits) {
-  return stamp.size() > start + digits ? stamp.substr(start, digits) : "";
+std::string_view position_of(std::string_view stamp) {
+  if (stamp.size() <= position_start + time_digits + 1) return {};
+  return stamp.substr(position_start, stamp.size() - position_start - 1);
+}
+
+std::string_view log_of(std::string_view position) {
+  return position.substr(std::min(position.find('@'), position.size()));
 }
 
 }  // namespace
@@ -44,13 +49,25 @@ uint32_t generation_of(std::string_view stamp) {
   return static_cast<uint32_t>(major >> 32);
 }
 
-std::string_view rank_of(std::string_view stamp) { return part_of(stamp, rank_start, time_digits); }
+std::string_view rank_of(std::string_view stamp) {
+  return stamp.size() > position_start ? stamp.substr(rank_start, time_digits) : "";
+}
 
-// The clock and the log must agree, because either alone can be set back.
+bool has_position(std::string_view stamp) { return !position_of(stamp).empty(); }
+
+// The clock and the log must agree, because either alone can be set back. Between logs there is only the
+// clock.
 bool is_repeat(std::string_view stamp, std::string_view held) {
-  const std::string_view own = part_of(stamp, position_start, position_digits);
-  const std::string_view other = part_of(held, position_start, position_digits);
-  return !own.empty() && own < other && own.substr(time_digits) <= other.substr(time_digits);
+  const std::string_view own = position_of(stamp);
+  const std::string_view other = position_of(held);
+  if (own.empty() || own >= other) return false;
+  if (log_of(own) != log_of(other)) return own.substr(0, time_digits) < other.substr(0, time_digits);
+  return own.substr(time_digits) <= other.substr(time_digits);
+}
+
+std::string_view succeeding(std::string_view stamp, std::string_view held, Arena& arena) {
+  if (stamp.size() != position_start + 1 || !has_position(held)) return stamp;
+  return arena.copy(fmt::format("{}{}{}", stamp.substr(0, position_start), position_of(held), stamp.back()));
 }
 
 }  // namespace weir::connectors

@@ -90,10 +90,15 @@ std::string_view GuardedSink::stamp(const Message& message) {
 Status GuardedSink::drop_outdated(std::vector<StampedChange>& changes, const std::stop_token& cancel) {
   const std::vector keys(std::from_range, changes | std::views::transform(&StampedChange::key));
   const std::vector<std::string> stamps = WEIR_TRY(ledger_->stamps_of(keys, cancel));
+  // A key that a truncate overtook has no stamp of its own to show for it.
+  const std::string floor = std::ranges::any_of(changes, has_position, &StampedChange::stamp)
+                                ? WEIR_TRY(ledger_->first_note("floor", "0", cancel))
+                                : "";
   std::vector<StampedChange> kept;
   for (const auto& [change, held] : std::views::zip(changes, stamps)) {
     if (rank_of(held) <= rank_) {
-      if (!is_repeat(change.stamp, held)) kept.push_back(change);
+      if (!is_repeat(change.stamp, held) && !is_repeat(change.stamp, floor))
+        kept.push_back({change.key, succeeding(change.stamp, held, stamps_), change.message});
     } else if (!std::exchange(told_of_later_group_, true)) {
       log::warning(
           "{}: a later group has rebuilt {}, so this one's writes lose; to go back, give it a new name",
@@ -114,7 +119,7 @@ Status GuardedSink::write_changes(std::span<Message* const> messages, const std:
       latest.push_back(change);
     } else if (const std::string_view earlier = latest[place->second].stamp;
                earlier <= change.stamp && !is_repeat(change.stamp, earlier)) {
-      latest[place->second] = change;
+      latest[place->second] = {change.key, succeeding(change.stamp, earlier, stamps_), message};
     }
   }
   if (!rank_.empty() && pinned_ == nullptr) WEIR_TRY(drop_outdated(latest, cancel));

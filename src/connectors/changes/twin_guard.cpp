@@ -41,9 +41,10 @@ class TwinGuard final : public Sink {
     const uint64_t hash = std::hash<std::string_view>()(key);
     const std::string_view stamp = make_stamp(*change.envelope, only_rank, erases(change), *recent_.arena);
     const Stamps& known = recent_.by_key.contains(hash) ? recent_ : earlier_;
-    const auto held = known.by_key.find(hash);
-    if (held != known.by_key.end() && (stamp < held->second || is_repeat(stamp, held->second))) return false;
-    recent_.by_key[hash] = stamp;
+    const auto found = known.by_key.find(hash);
+    const std::string_view held = found == known.by_key.end() ? "" : found->second;
+    if (stamp < held || is_repeat(stamp, held)) return false;
+    recent_.by_key[hash] = succeeding(stamp, held, *recent_.arena);
     return true;
   }
 

@@ -6,6 +6,7 @@
 #include "base/base64.hpp"
 #include "base/time_text.hpp"
 #include "connectors/changes/change.hpp"
+#include "connectors/kafka/debezium_position.hpp"
 #include "connectors/stores/keyed_rows.hpp"
 #include "connectors/stores/members.hpp"
 #include "record/edit.hpp"
@@ -149,30 +150,25 @@ Result<Value> read_document(const Described& event, Arena& arena) {
   return after;
 }
 
-// Rises for each key, whose changes take turns at its lock. Zero for a database that is not known here.
-uint64_t place_in_log(Value source, Arena& arena) {
-  const auto number = [&](std::string_view name) {
-    return static_cast<uint64_t>(std::max<int64_t>(integer_in(source, name, arena), 0));
-  };
-  if (const uint64_t lsn = number("lsn")) return lsn;                                       // PostgreSQL
-  if (const uint64_t order = number("ord")) return (number("ts_ms") / 1000 << 32) | order;  // MongoDB
-  const std::string_view file = text_in(source, "file", arena);                             // MySQL
-  const std::string_view digits = file.substr(file.rfind('.') + 1);
-  uint64_t file_number = 0;
-  std::from_chars(digits.begin(), digits.end(), file_number);
-  return file_number == 0 ? 0 : (file_number << 40) | number("pos");
+// Such a connector's events would replace a document with a part of it.
+Status check_whole_rows(std::string_view operation, Value source, Arena& arena) {
+  if (text_in(source, "connector", arena) == "cassandra")
+    return bad_record("Cassandra's events hold only the cells that changed; read them with format: json");
+  if (operation == "u" && text_in(source, "value_capture_type", arena).ends_with("NEW_VALUES")) {
+    return bad_record(
+        "this update holds only the columns that changed; run ALTER CHANGE STREAM {} SET OPTIONS "
+        "(value_capture_type = 'NEW_ROW')",
+        text_in(source, "change_stream_name", arena));
+  }
+  return {};
 }
 
 // After a crash Debezium repeats events with new times, so only their place in the log shows them to be old.
-// A snapshot's rows have none: their place is that of the snapshot, which later changes can lie before.
 const Envelope* with_position(const Envelope* envelope, Value source, Arena& arena) {
-  constexpr int64_t latest_ms = 9'999'999'999'999;
-  const uint64_t place = place_in_log(source, arena);
-  if (place == 0) return envelope;
-  const int64_t time_ms = std::clamp<int64_t>(integer_in(source, "ts_ms", arena), 0, latest_ms);
+  const std::string position = debezium_position(source, arena);
+  if (position.empty()) return envelope;
   const std::span headers(arena.allocate<Header>(envelope->headers.size() + 1), envelope->headers.size() + 1);
-  *std::ranges::copy(envelope->headers, headers.begin()).out = {
-      position_header, arena.copy(fmt::format("{:013}{:020}", time_ms, place))};
+  *std::ranges::copy(envelope->headers, headers.begin()).out = {position_header, arena.copy(position)};
   Envelope* own = arena.make(*envelope);
   own->headers = headers;
   return own;
@@ -193,11 +189,12 @@ Result<bool> read_debezium(Row& row, Arena& arena) {
   const Described event = unwrap(row.body, arena);
   if (event.payload.kind() <= Kind::null) return false;  // the tombstone that follows a delete
   const std::string_view operation = text_in(event.payload, "op", arena);
+  const Value source = member_of(event.payload, "source", arena);
+  WEIR_TRY(check_whole_rows(operation, source, arena));
   if (operation.size() != 1 || !std::string_view("rcudtm").contains(operation))
     return bad_record("this is not a Debezium event: its \"op\" is none of r, c, u, d, t and m");
   if (operation == "m") return false;
   const Version version = version_of(event.payload, row, arena);
-  const Value source = member_of(event.payload, "source", arena);
   if (operation == "t") {
     row = {Value(), row.record,
            with_position(clearing_envelope(Clearing::truncate, version, arena), source, arena)};
