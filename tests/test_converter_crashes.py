@@ -100,7 +100,7 @@ def test_postgres(weir, request, tmp_path_factory):
         survive(weir, table, RedisTarget(request), write, lambda: table.sql("TRUNCATE @"), postgres.restart)
 
         postgres.sql("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE NOT active")
-        postgres.restart("wal_level=replica")
+        postgres.restart("--wal_level=replica")
         assert "ALTER SYSTEM SET wal_level = logical;" in weir.run("run", "pipeline.yaml", expect=1).stderr
 
 

@@ -7,7 +7,7 @@ import pymongo
 import pytest
 
 from tests.support.certificates import Authority
-from tests.support.server_process import server_process
+from tests.support.server_process import restartable_process
 from tests.support.waiting import free_port, is_listening, wait_until
 
 USER = "weir"
@@ -43,6 +43,7 @@ def running_mongodb(folder, replica_set=False):
     (folder / "data").mkdir()
     command = ["mongod", "--dbpath", folder / "data", "--bind_ip", "127.0.0.1", "--port", server.port]
     command += ["--auth", "--nounixsocket", "--wiredTigerCacheSizeGB", 1]
+    command += ["--setParameter", "enableTestCommands=1"]
     server.authority = Authority(folder)
     command += ["--tlsMode", "allowTLS", "--tlsCAFile", server.authority.certificate]
     command += ["--tlsCertificateKeyFile", _certificate_and_key(server.authority)]
@@ -51,17 +52,8 @@ def running_mongodb(folder, replica_set=False):
         (folder / "key").write_text("sharedtestkey")
         (folder / "key").chmod(0o600)
         command += ["--replSet", "rs0", "--keyFile", folder / "key"]
-    with contextlib.ExitStack() as running:
-
-        def restart():
-            """As after a crash."""
-            running.close()
-            running.enter_context(
-                server_process(command, folder / "mongodb.log", lambda: is_listening(server.port))
-            )
-
-        server.restart = restart
-        restart()
+    log = folder / "mongodb.log"
+    with restartable_process(command, log, lambda: is_listening(server.port)) as server.restart:
         with pymongo.MongoClient("127.0.0.1", server.port, directConnection=True) as first:
             if replica_set:
                 first.admin.command("replSetInitiate")

@@ -14,7 +14,7 @@ import pytest
 
 from tests.support.http_client import request
 from tests.support.maven import class_path
-from tests.support.server_process import server_process, unprivileged
+from tests.support.server_process import restartable_process, server_process, unprivileged
 from tests.support.waiting import free_port, is_listening
 
 QUICK_START = ["-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
@@ -23,6 +23,7 @@ QUICK_START = ["-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 class OpenSearch:
     def __init__(self, port):
         self.port = port
+        self.restart = None
         self._numbers = itertools.count(1)
 
     def url(self, index):
@@ -34,6 +35,10 @@ class OpenSearch:
         response = request(url, data, method, {"Content-Type": "application/json"})
         assert response.status < 300, response.body
         return json.loads(response.body, **parsing)
+
+    def is_ready(self):
+        health = f"http://127.0.0.1:{self.port}/_cluster/health?wait_for_status=yellow&timeout=1s"
+        return is_listening(self.port) and request(health).status == 200
 
     def index(self, name=None, properties=None, **settings):
         """Creates an index that no other test has."""
@@ -104,8 +109,7 @@ def running_opensearch(java_options=QUICK_START):
             *("-cp", f"{installed}/lib/*", "org.opensearch.bootstrap.OpenSearch"),
             *_one_node(server),
         ]
-        with server_process(command, folder / "output.log", lambda: is_listening(server.port)):
-            server.call("GET", "_cluster/health?wait_for_status=yellow")
+        with restartable_process(command, folder / "output.log", server.is_ready) as server.restart:
             yield server
 
 
@@ -124,8 +128,7 @@ def running_elasticsearch():
             f"ES_JAVA_OPTS={' '.join(QUICK_START[:2])}",
         ]
         command += ["bash", home / "bin/elasticsearch", "-Expack.security.enabled=false", *_one_node(server)]
-        with server_process(command, home / "output.log", lambda: is_listening(server.port), signal.SIGTERM):
-            server.call("GET", "_cluster/health?wait_for_status=yellow")
+        with server_process(command, home / "output.log", server.is_ready, signal.SIGTERM):
             yield server
 
 

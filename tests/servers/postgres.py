@@ -10,7 +10,7 @@ import pytest
 from psycopg.rows import dict_row
 
 from tests.support.certificates import Authority
-from tests.support.server_process import server_process, unprivileged
+from tests.support.server_process import restartable_process, unprivileged
 from tests.support.waiting import free_port
 
 USER = "weir"
@@ -69,18 +69,9 @@ def running_postgres(folder, tls=False):
         settings += ["ssl=on", f"ssl_cert_file={identity.certificate}", f"ssl_key_file={identity.key}"]
         (data / "pg_hba.conf").write_text("hostssl all all 127.0.0.1/32 scram-sha-256\n")
     command = [*unprivileged(), "postgres", "-D", data, "-p", server.port, *(f"--{s}" for s in settings)]
-    with contextlib.ExitStack() as running:
-
-        def restart(*more):
-            """As after a crash."""
-            running.close()
-            log = folder / "postgres.log"
-            running.enter_context(
-                server_process([*command, *(f"--{s}" for s in more)], log, server.is_ready, signal.SIGQUIT)
-            )
-
-        server.restart = restart
-        restart()
+    with restartable_process(
+        command, folder / "postgres.log", server.is_ready, signal.SIGQUIT
+    ) as server.restart:
         yield server
 
 

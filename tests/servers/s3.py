@@ -10,7 +10,7 @@ import botocore.config
 import botocore.exceptions
 import pytest
 
-from tests.support.server_process import server_process
+from tests.support.server_process import restartable_process
 from tests.support.waiting import free_port, is_listening
 
 KEY_ID = "weir-test"
@@ -21,6 +21,7 @@ BUCKET = "weir"
 class S3:
     def __init__(self):
         self.port = free_port()
+        self.restart = None
         self._numbers = itertools.count(1)
         self.client = boto3.client(
             "s3",
@@ -90,7 +91,7 @@ def running_s3(folder):
         "s3.config": folder / "s3.json",
     }
     command = ["weed", "server", *(f"-{name}={value}" for name, value in settings.items())]
-    with server_process(command, folder / "weed.log", server.takes_objects):
+    with restartable_process(command, folder / "weed.log", server.takes_objects) as server.restart:
         yield server
 
 

@@ -7,8 +7,8 @@ import pytest
 import redis
 
 from tests.support.certificates import Authority
-from tests.support.server_process import server_process
-from tests.support.waiting import free_port, is_listening
+from tests.support.server_process import restartable_process
+from tests.support.waiting import free_port
 
 PASSWORD = "valkey-test-password"
 DATABASES = 256
@@ -18,6 +18,7 @@ class Valkey:
     def __init__(self, folder):
         self.port, self.tls_port = free_port(), free_port()
         self.authority = Authority(folder)
+        self.restart = None
         self._numbers = itertools.cycle(range(1, DATABASES))
 
     def url(self, database=0, port=None, password=PASSWORD, scheme="redis"):
@@ -32,9 +33,13 @@ class Valkey:
         self.client(number).flushdb()
         return number
 
+    def is_ready(self):
+        with contextlib.suppress(redis.ConnectionError):
+            return self.client().ping()
+
 
 @contextlib.contextmanager
-def running_valkey(folder):
+def running_valkey(folder, **more):
     server = Valkey(folder)
     identity = server.authority.issue("valkey", hosts=["127.0.0.1"])
     settings = {
@@ -47,9 +52,9 @@ def running_valkey(folder):
         "tls-cert-file": identity.certificate,
         "tls-key-file": identity.key,
         "tls-auth-clients": "no",
-    }
+    } | more
     command = ["valkey-server", *itertools.chain(*((f"--{name}", value) for name, value in settings.items()))]
-    with server_process(command, folder / "valkey.log", lambda: is_listening(server.port)):
+    with restartable_process(command, folder / "valkey.log", server.is_ready) as server.restart:
         yield server
 
 

@@ -29,3 +29,16 @@ def server_process(command, log, is_ready, stop=signal.SIGKILL):
     finally:
         process.send_signal(stop)
         process.wait()
+
+
+@contextlib.contextmanager
+def restartable_process(command, log, is_ready, stop=signal.SIGKILL):
+    """Gives a function that ends the server as a crash does, and starts it again with any more arguments."""
+    with contextlib.ExitStack() as running:
+
+        def restart(*more):
+            running.close()
+            running.enter_context(server_process([*command, *more], log, is_ready, stop))
+
+        restart()
+        yield restart
