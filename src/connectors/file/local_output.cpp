@@ -49,10 +49,16 @@ Status make_folder(const fs::path& folder, const DiskRoom& room) {
   return {};
 }
 
+// A link stays, and what it points to is replaced.
+fs::path followed(const std::string& name) {
+  std::error_code error;
+  return fs::is_symlink(name, error) ? fs::path(resolved_path(name)) : fs::absolute(name, error);
+}
+
 class ReplacingOutput final : public ObjectOutput {
  public:
   ReplacingOutput(std::string name, DiskRoom room)
-      : name_(std::move(name)), path_(resolved_path(name_)), room_(std::move(room)) {}
+      : name_(std::move(name)), path_(followed(name_)), room_(std::move(room)) {}
   ~ReplacingOutput() override { remove_temporary(); }
 
   Status open() {

@@ -96,6 +96,13 @@ int64_t most_rows_at_a_time(const parquet::FileMetaData& file) {
   return std::clamp<int64_t>(wanted_bytes / row_bytes, 1, most_rows);
 }
 
+// Few, until it shows how far they expand; but more where each of them could repeat all that the file holds.
+int64_t first_rows(const parquet::FileMetaData& file) {
+  constexpr int64_t few = 32;
+  if (file.num_row_groups() != 1) return few;
+  return std::max(few, wanted_bytes / std::max<int64_t>(file.RowGroup(0)->total_byte_size(), 1));
+}
+
 // Whether every page of this text refers to a small dictionary.
 bool has_few_values(const parquet::ColumnChunkMetaData& chunk) {
   constexpr int64_t most_dictionary_bytes = 32 << 10;
@@ -155,7 +162,7 @@ class FileColumnReader final : public ColumnReader {
     properties.set_arrow_extensions_enabled(true);
     properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);  // nanoseconds end in 2262
     most_rows_ = most_rows_at_a_time(*file);
-    rows_ = std::min(rows_, most_rows_);
+    rows_ = std::min(first_rows(*file), most_rows_);
     properties.set_batch_size(rows_);
     file_ = WEIR_TRY(checked(builder.memory_pool(bounded_pool())->properties(properties)->Build()));
     return {};
@@ -186,7 +193,7 @@ class FileColumnReader final : public ColumnReader {
     file_->set_batch_size(rows_);
   }
 
-  int64_t rows_ = 32;
+  int64_t rows_ = 0;
   int64_t most_rows_ = 0;
   std::unique_ptr<parquet::arrow::FileReader> file_;
   std::unique_ptr<arrow::RecordBatchReader> batches_;

@@ -25,6 +25,7 @@ namespace {
 constexpr int64_t row_group_rows = 131'072;
 constexpr size_t row_group_bytes = size_t{16} << 20;
 
+// Arrow writes a file in pieces of a few bytes, which are gathered here.
 class SinkStream final : public arrow::io::OutputStream {
  public:
   explicit SinkStream(ByteSink& out) : out_(&out) {}
@@ -38,14 +39,24 @@ class SinkStream final : public arrow::io::OutputStream {
   arrow::Result<int64_t> Tell() const override { return position_; }
 
   arrow::Status Write(const void* data, int64_t size) override {
+    constexpr size_t most_gathered = 64 << 10;
     position_ += size;
-    if (closed()) return {};
-    const Status status = out_->write({{std::string_view(static_cast<const char*>(data), size)}});
+    const std::string_view piece(static_cast<const char*>(data), size);
+    if (gathered_.size() + piece.size() > most_gathered) return pass_on(piece);
+    gathered_ += piece;
+    return {};
+  }
+
+  arrow::Status pass_on(std::string_view more = {}) {
+    const std::string gathered = std::exchange(gathered_, {});
+    if (closed() || (gathered.empty() && more.empty())) return {};
+    const Status status = out_->write({{gathered, more}});
     return status ? arrow::Status() : arrow::Status::IOError(status.error().message);
   }
 
  private:
   ByteSink* out_;
+  std::string gathered_;
   int64_t position_ = 0;
 };
 
@@ -92,8 +103,9 @@ bool is_incompressible(const arrow::Array& column) {
          sample_bytes * 19 / 20;
 }
 
-std::shared_ptr<parquet::WriterProperties> properties_for(const arrow::Table* first,
+std::shared_ptr<parquet::WriterProperties> properties_for(const arrow::Table* first, bool is_all,
                                                           std::optional<Compression> compression) {
+  constexpr int64_t rows_worth_dictionaries = 256;
   parquet::WriterProperties::Builder properties;
   properties.compression(codec(compression))
       ->dictionary_pagesize_limit(int64_t{256} << 10)
@@ -102,11 +114,14 @@ std::shared_ptr<parquet::WriterProperties> properties_for(const arrow::Table* fi
       ->disable_write_page_index()
       ->set_size_statistics_level(parquet::SizeStatisticsLevel::None)
       ->disable_statistics();
+  if (is_all && first != nullptr && first->num_rows() < rows_worth_dictionaries)
+    properties.disable_dictionary();
   for (int i = 0; first != nullptr && i < first->num_columns(); ++i) {
     const std::string& name = first->field(i)->name();
     const arrow::Array& column = *first->column(i)->chunk(0);
     // Readers skip row groups by the statistics of flat columns alone.
     properties.enable_statistics(name);
+    if (column.type_id() == arrow::Type::DICTIONARY) properties.enable_dictionary(name);
     if (!is_mostly_distinct(column)) continue;
     properties.disable_dictionary(name);
     if (!compression && is_incompressible(column))
@@ -117,6 +132,7 @@ std::shared_ptr<parquet::WriterProperties> properties_for(const arrow::Table* fi
 
 // The pieces' types differ at most in their dictionaries.
 Result<std::shared_ptr<arrow::Array>> joined(arrow::ArrayVector pieces, const TypePointer& type) {
+  if (pieces.size() == 1 && pieces[0]->type()->Equals(type)) return pieces[0];
   if (!std::ranges::all_of(pieces,
                            [&](const auto& piece) { return piece->type()->Equals(pieces[0]->type()); })) {
     for (auto& piece : pieces) piece = WEIR_TRY(convert_column(piece, type));
@@ -153,13 +169,25 @@ class ParquetWriter final : public FileWriter {
   }
 
   Status finish() override {
-    WEIR_TRY(flush());
-    return checked(file_->Close());
+    is_finishing_ = true;
+    WEIR_TRY(write_pending());
+    return close_file();
   }
 
   size_t held_bytes() const override { return pending_bytes_; }
 
   Status flush() override {
+    WEIR_TRY(write_pending());
+    return checked(stream_->pass_on());
+  }
+
+ private:
+  Status close_file() {
+    WEIR_TRY(checked(file_->Close()));
+    return checked(stream_->pass_on());
+  }
+
+  Status write_pending() {
     for (const auto& batch : pending_) fields_ = common_fields(std::move(fields_), batch->schema()->fields());
     for (auto& field : fields_) field = field->WithType(storable_type(field->type()));
     // Other readers refuse a file without columns.
@@ -173,7 +201,6 @@ class ParquetWriter final : public FileWriter {
     return {};
   }
 
- private:
   // False if a column had to be widened on the way.
   Result<bool> try_flush() {
     arrow::RecordBatchVector conformed;
@@ -249,13 +276,13 @@ class ParquetWriter final : public FileWriter {
       if (!out_.can_start_over())
         return fatal(
             "later records do not fit the Parquet columns that were already written; give a `schema`");
-      WEIR_TRY(checked(file_->Close()));
+      WEIR_TRY(close_file());
       std::unique_ptr<ByteStream> written = WEIR_TRY(out_.start_over());
       if (written_ == nullptr) written_ = std::move(written);
     }
     group_started_ = false;
     stream_ = std::make_shared<SinkStream>(out_);
-    const auto properties = properties_for(first, compression_);
+    const auto properties = properties_for(first, is_finishing_ && written_ == nullptr, compression_);
     const auto arrow_properties =
         parquet::ArrowWriterProperties::Builder().set_use_threads(true)->store_schema()->build();
     file_ = WEIR_TRY(checked(parquet::arrow::FileWriter::Open(
@@ -287,6 +314,7 @@ class ParquetWriter final : public FileWriter {
   arrow::RecordBatchVector pending_;
   int64_t pending_rows_ = 0;
   size_t pending_bytes_ = 0;
+  bool is_finishing_ = false;
   bool group_started_ = false;           // a buffered one, which has no rows yet
   std::shared_ptr<ByteStream> written_;  // the file in its old schema, while it is being written again
   std::shared_ptr<SinkStream> stream_;
