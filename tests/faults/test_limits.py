@@ -113,6 +113,19 @@ def test_a_parquet_dictionary_is_not_expanded_all_at_once(weir):
     assert cost.stdout == b"1\n" * 4000
 
 
+@pytest.mark.quick
+def test_many_open_parquet_files_share_one_bound(weir):
+    lines = b"".join(b'{"part":%d,"text":"%s"}\n' % (n, b"x" * 8000) for n in range(100))
+    (weir.folder / "a.jsonl.gz").write_bytes(gzip.compress(lines) * 800)
+    sink = {"url": "out/", "path": '"\\(.part).parquet"'}
+    cost = run_capped(weir, "run", weir.pipeline("a.jsonl.gz", sink), most_bytes=400 * MIB, most_seconds=60)
+    assert cost.status == 0, cost.stderr
+    for n in range(100):
+        assert (
+            pq.read_table(weir.folder / f"out/{n}.parquet", columns=["part"])["part"].to_pylist() == [n] * 800
+        )
+
+
 def test_a_parquet_page_past_the_limit(weir, table):
     values = pa.array([b"x" * MIB] * 1100)
     (weir.folder / "a.parquet").write_bytes(

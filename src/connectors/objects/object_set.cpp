@@ -10,6 +10,8 @@ namespace {
 
 // Each holds a descriptor, and a Parquet file a row group too.
 constexpr size_t most_open_when_endless = 256;
+// Of rows that wait for their row group, in all open files together.
+constexpr size_t most_held_bytes = size_t{64} << 20;
 
 }  // namespace
 
@@ -68,14 +70,30 @@ Status ObjectSet::write(std::span<Message* const> messages) {
       if (object.rolls && size >= settings_.roll_bytes) break;
     }
     object.unpublished = true;
+    held_bytes_ -= object.writer->held_bytes();
     WEIR_TRY(object.writer->write(messages.first(count)));
+    held_bytes_ += object.writer->held_bytes();
     messages = messages.subspan(count);
     if (object.rolls && object.output->size() >= settings_.roll_bytes) WEIR_TRY(close(entry));
+  }
+  return held_bytes_ < most_held_bytes ? Status() : flush_fullest();
+}
+
+// Those that hold half the average or more, which is at least half of all, so row groups stay as large as
+// they can.
+Status ObjectSet::flush_fullest() {
+  const size_t least = held_bytes_ / open_.size() / 2;
+  for (auto& [target, object] : open_) {
+    const size_t held = object.writer->held_bytes();
+    if (held < least) continue;
+    held_bytes_ -= held;
+    WEIR_TRY(object.writer->flush());
   }
   return {};
 }
 
 Status ObjectSet::close(Targets::iterator object) {
+  held_bytes_ -= object->second.writer->held_bytes();
   WEIR_TRY(object->second.writer->finish());
   closed_.push_back(std::move(object->second.output));
   open_.erase(object);

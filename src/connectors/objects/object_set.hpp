@@ -42,6 +42,7 @@ class ObjectSet {
   using Targets = std::map<std::string, Open, std::less<>>;
 
   std::string part_name();
+  Status flush_fullest();
   Status close(Targets::iterator object);
   Status close_all();
   Status publish_closed();
@@ -53,6 +54,7 @@ class ObjectSet {
   uint64_t parts_ = 0;
   int64_t last_part_ms_ = 0;
   Targets open_;
+  size_t held_bytes_ = 0;
   std::deque<std::unique_ptr<ObjectOutput>> closed_;
   std::optional<Instant> first_uncommitted_;
 };
