@@ -95,6 +95,41 @@ def test_a_write_waits_until_it_would_survive_a_crash(weir, request, server, con
     assert concern.items() <= write["writeConcern"].items()
 
 
+def write_through_a_failure(weir, mongodb, code, expect):
+    collection = mongodb.collection()
+    failure = {"failCommands": ["insert", "update"], "errorCode": code, "appName": collection.name}
+    admin = mongodb.database.client.admin
+    admin.command("configureFailPoint", "failCommand", mode={"times": 1}, data=failure)
+    sink = {"url": f"{mongodb.url()}?appName={collection.name}", "collection": collection.name}
+    result = weir.run("run", weir.pipeline("-", sink), stdin='{"_id":1}', expect=expect)
+    assert "failCommand" in result.stderr
+    assert weir.dead_letters() == []
+    return list(collection.find())
+
+
+PASSING_ERRORS = {
+    "Unauthorized": 13,
+    "LockTimeout": 24,
+    "MaxTimeMSExpired": 50,
+    "ShutdownInProgress": 91,
+    "WriteConflict": 112,
+    "FailedToSatisfyReadPreference": 133,
+    "QueryPlanKilled": 175,
+    "NotWritablePrimary": 10107,
+    "Interrupted": 11601,
+    "OutOfDiskSpace": 14031,
+}
+
+
+@pytest.mark.parametrize("name", PASSING_ERRORS)
+def test_a_write_is_tried_again_after_an_error_that_passes(weir, mongodb, name):
+    assert write_through_a_failure(weir, mongodb, PASSING_ERRORS[name], expect=0) == [{"_id": 1}]
+
+
+def test_a_command_that_the_server_will_never_take_ends_the_run(weir, mongodb):
+    assert write_through_a_failure(weir, mongodb, 59, expect=1) == []
+
+
 def test_writes_without_an_answer_are_refused(weir, mongodb, endpoint):
     unanswered = weir.pipeline("-", endpoint | {"url": mongodb.url() + "?w=0"})
     assert "w=0" in weir.run("check", unanswered, expect=2).stderr

@@ -7,7 +7,9 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow.parquet as pq
+import pytest
 
+from tests.servers.web import in_turn
 from tests.support.certificates import Authority
 from tests.support.program import parse_lines, read_lines
 from tests.support.waiting import wait_until
@@ -74,6 +76,29 @@ def test_the_authorities_that_the_system_names_are_trusted(weir, web):
     pipeline = weir.pipeline("-", {"url": "s3://bucket/out.jsonl", "endpoint": server.url})
     weir.run("run", pipeline, stdin="1\n", env={"SSL_CERT_FILE": str(authority.certificate)}, timeout=60)
     assert [request.body for request in server.requests if request.method == "PUT"] == [b"1\n"]
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "passes"),
+    [
+        (503, "SlowDown", True),
+        (500, "InternalError", True),
+        (429, "TooManyRequests", True),
+        (408, "Timeout", True),
+        (409, "OperationAborted", True),
+        (400, "RequestTimeout", True),
+        (400, "IncompleteBody", True),
+        (400, "ExpiredToken", True),
+        (400, "InvalidArgument", False),
+    ],
+)
+def test_an_upload_is_tried_again_only_after_an_error_that_passes(weir, web, status, code, passes):
+    error = f"<Error><Code>{code}</Code><Message>no</Message></Error>".encode()
+    answer = in_turn((status, error), (200, b"", {"ETag": '"1"'}))
+    server = web(lambda request: answer(request) if request.method == "PUT" else 404)
+    pipeline = weir.pipeline("-", {"url": "s3://bucket/out.jsonl", "endpoint": server.url})
+    assert code in weir.run("run", pipeline, stdin="1\n", expect=0 if passes else 1).stderr
+    assert [request.body for request in server.requests if request.method == "PUT"] == [b"1\n"] * (1 + passes)
 
 
 def test_an_archived_object_is_not_waited_for(weir, aws):

@@ -152,8 +152,10 @@ Failure sdk_failure(std::string_view where, const Aws::Client::AWSError<Aws::Cli
   const bool refused = code == Code::UNAUTHORIZED || code == Code::FORBIDDEN || name.contains("Token") ||
                        name.contains("AccessDenied") || name.contains("Signature") ||
                        name == "InvalidSecurity";
-  const bool passing = error.ShouldRetry() || static_cast<int>(code) >= 500 || name == "NoSuchUpload" ||
-                       name.contains("Throttl") || name == "OperationAborted" || name == "IncompleteBody";
+  const bool passing = error.ShouldRetry() || static_cast<int>(code) >= 500 ||
+                       code == Code::TOO_MANY_REQUESTS || code == Code::REQUEST_TIMEOUT ||
+                       name == "NoSuchUpload" || name.contains("Throttl") || name == "OperationAborted" ||
+                       name == "IncompleteBody";
   return Failure(Error{refused || passing ? ErrorKind::unavailable : lasting,
                        fmt::format("{}: the service answered {} {}: {}{}", where, static_cast<int>(code),
                                    name, error.GetMessage(), refused ? "; check the credentials" : "")});
