@@ -7,7 +7,7 @@
 
 #include "connectors/file/followed_file.hpp"
 #include "connectors/file/local_store.hpp"
-#include "connectors/objects/object_reader.hpp"
+#include "connectors/stores/room.hpp"
 
 namespace weir::connectors {
 namespace {
@@ -135,7 +135,7 @@ class Follower final : public Source {
     if (last_time) file.stop_growing();
     const uint64_t size = file.size();
     bool any = false;
-    while (!tail->ended && wait_for_room(inlet, stop)) {
+    while (!tail->ended && await_room(inlet, stop)) {
       if (file.truncated()) {
         WEIR_TRY(start_again(tail));
         return true;

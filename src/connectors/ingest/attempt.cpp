@@ -4,6 +4,7 @@
 
 #include "base/backoff.hpp"
 #include "connectors/objects/object_reader.hpp"
+#include "connectors/stores/room.hpp"
 #include "formats/column_type.hpp"
 #include "formats/descriptor_stream.hpp"
 #include "record/codes.hpp"
@@ -131,7 +132,7 @@ Status Attempt::push_rows(std::unique_ptr<formats::ByteStream> bytes, Inlet& inl
   try {
     status = read_object(std::move(bytes), origin, setting_.format, [&](Batch batch, uint64_t) {
       inlet.push(counted(std::move(batch), ack));
-      return wait_for_room(inlet, stop);
+      return await_room(inlet, stop);
     });
   } catch (const std::exception& error) {
     status = fatal("{}: {}", origin, error.what());

@@ -8,8 +8,8 @@
 #include "base/text.hpp"
 #include "base/time_text.hpp"
 #include "clients/mongodb/document.hpp"
-#include "connectors/stores/exact_number.hpp"
 #include "connectors/stores/keyed_rows.hpp"
+#include "formats/exact_number.hpp"
 #include "record/json_reader.hpp"
 #include "record/json_writer.hpp"
 
@@ -151,7 +151,7 @@ Status append_number(bson_t* to, std::string_view name, Value value) {
     }
     return {};
   }
-  if (value.form() != Value::Form::number_text || exact_double(value.raw())) {
+  if (value.form() != Value::Form::number_text || formats::exact_double(value.raw())) {
     bson_append_double(to, name.data(), size, number.as_double());
     return {};
   }

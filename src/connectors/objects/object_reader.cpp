@@ -56,11 +56,4 @@ Batch unreadable_object(const std::string& shown, std::string reason) {
   return batch;
 }
 
-bool wait_for_room(Inlet& inlet, const std::stop_token& stop) {
-  while (!stop.stop_requested()) {
-    if (inlet.wait_for_room(std::chrono::seconds(1))) return !stop.stop_requested();
-  }
-  return false;
-}
-
 }  // namespace weir::connectors

@@ -16,7 +16,4 @@ Status read_object(std::unique_ptr<formats::ByteStream> bytes, const std::string
 /// A dead letter for a file that cannot be read to its end, so that it neither stops the rest nor is missed.
 Batch unreadable_object(const std::string& shown, std::string reason);
 
-/// Returns false if `stop` came first.
-bool wait_for_room(Inlet& inlet, const std::stop_token& stop);
-
 }  // namespace weir::connectors

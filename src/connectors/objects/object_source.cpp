@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "connectors/objects/object_reader.hpp"
+#include "connectors/stores/room.hpp"
 
 namespace weir::connectors {
 namespace {
@@ -46,7 +47,7 @@ class ObjectSource final : public Source {
     const auto push = [&](Batch batch, uint64_t bytes_read) {
       inlet.push(std::move(batch));
       if (total_bytes_ > 0) inlet.set_progress(done_bytes_ + std::min(bytes_read, object.size), total_bytes_);
-      return driver != nullptr || wait_for_room(inlet, stop);
+      return driver != nullptr || await_room(inlet, stop);
     };
     WEIR_TRY(read_object(std::move(bytes), store_->shown(object.name), format_, push, driver));
     done_bytes_ += object.size;

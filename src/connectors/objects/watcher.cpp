@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "connectors/objects/object_reader.hpp"
+#include "connectors/stores/room.hpp"
 
 namespace weir::connectors {
 namespace {
@@ -82,7 +83,7 @@ class Watcher final : public Source {
     const std::string shown = store_->shown(object.name);
     const Status status = read_object(std::move(*bytes), shown, format_, [&](Batch batch, uint64_t) {
       push(std::move(batch));
-      return wait_for_room(inlet, stop);
+      return await_room(inlet, stop);
     });
     if (stop.stop_requested()) return false;
     if (!status) push(unreadable_object(shown, status.error().message));

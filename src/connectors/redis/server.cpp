@@ -47,6 +47,17 @@ Status RedisServer::prepare(const config::Url& url) {
   return {};
 }
 
+Result<RedisKeys> scan_redis_keys(redis::Client& client, std::string& cursor, std::string_view pattern,
+                                  size_t count, const std::stop_token& cancel) {
+  client.queue({"SCAN", cursor, "MATCH", pattern, "COUNT", std::to_string(count)});
+  redis::Reply page = WEIR_TRY(client.reply(cancel));
+  if (page->elements != 2) return fatal("SCAN gave no cursor");
+  cursor = redis::text_of(*page->element[0]);
+  std::vector<std::string_view> keys;
+  for (const redisReply* key : redis::elements_of(*page->element[1])) keys.push_back(redis::text_of(*key));
+  return RedisKeys{std::move(page), std::move(keys)};
+}
+
 Status read_redis_values(redis::Client& client, std::span<const std::string_view> keys, RedisValueReader read,
                          const std::stop_token& cancel) {
   if (keys.empty()) return {};

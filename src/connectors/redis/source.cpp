@@ -56,16 +56,10 @@ class RedisSource final : public Source {
     bool announced = false;
     do {
       if (!await_room(inlet, stop)) return {};
-      client_.queue({"SCAN", cursor, "MATCH", pattern_, "COUNT", std::to_string(page_keys_)});
-      const redis::Reply page = WEIR_TRY(client_.reply(stop));
-      if (page->elements != 2) return fatal("SCAN gave no cursor");
+      auto [reply, keys] = WEIR_TRY(scan_redis_keys(client_, cursor, pattern_, page_keys_, stop));
       if (!std::exchange(announced, true)) inlet.ready();
-      std::vector<std::string_view> keys;
-      for (const redisReply* key : redis::elements_of(*page->element[1]))
-        keys.push_back(redis::text_of(*key));
       std::erase_if(keys, [](std::string_view key) { return key.starts_with(redis_ledger_prefix); });
       WEIR_TRY(read_page(keys, inlet, stop));
-      cursor = redis::text_of(*page->element[0]);
     } while (cursor != "0");
     push(inlet);
     return {};

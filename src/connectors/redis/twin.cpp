@@ -2,19 +2,12 @@
 
 #include "base/text.hpp"
 #include "record/json_reader.hpp"
-#include "record/json_writer.hpp"
+#include "record/json_text.hpp"
 
 namespace weir::connectors {
 namespace {
 
 constexpr std::string_view prefix_start = "test_";
-
-std::string_view json_of(Value value, Arena& arena) {
-  thread_local Buffer json;
-  json.clear();
-  write_json(value, json, arena);
-  return arena.copy(json.view());
-}
 
 class KeyTwin final : public config::Twin {
  public:
@@ -29,14 +22,7 @@ class KeyTwin final : public config::Twin {
     uint64_t unmarked = 0;
     std::string cursor = "0";
     do {
-      client.queue({"SCAN", cursor, "MATCH", pattern_, "COUNT", "1000"});
-      const redis::Reply page = WEIR_TRY(client.reply(cancel));
-      if (page->elements != 2) return fatal("SCAN gave no cursor");
-      cursor = redis::text_of(*page->element[0]);
-      std::vector<std::string_view> keys;
-      for (const redisReply* key : redis::elements_of(*page->element[1]))
-        keys.push_back(redis::text_of(*key));
-
+      const auto [reply, keys] = WEIR_TRY(scan_redis_keys(client, cursor, pattern_, 1000, cancel));
       std::vector<std::string_view> command{"UNLINK"};
       const auto sort = [&](size_t index, const Result<std::string_view>& value) {
         value&& is_twin_entry(keys[index], *value) ? command.push_back(keys[index]) : void(++unmarked);
@@ -67,7 +53,7 @@ std::string redis_prefix(const Lane& lane) {
 Unstamped read_twin_value(std::string_view value, Arena& arena) {
   const Value parsed = parse_json(value, arena).value_or(Value());
   Unstamped read = parsed.is(Kind::object) ? without_stamps(parsed, arena) : Unstamped();
-  if (read.run()) value = read.body.is(Kind::string) ? read.body.content(arena) : json_of(read.body, arena);
+  if (read.run()) value = read.body.is(Kind::string) ? read.body.content(arena) : json_text(read.body, arena);
   read.body = Value::bytes(value);
   return read;
 }
@@ -88,7 +74,7 @@ void stamp_message(Message& message, const formats::MessageFormat& format, const
   if (!message.body) return;
   const Row& row = *message.row;
   const bool is_object = row.body.is(Kind::object) && format.content_type() == "application/json";
-  message.body = json_of(
+  message.body = json_text(
       is_object ? with_stamps(row, lane.run(), stamp_members, arena)
                 : wrapped_in_stamps(Value::string_or_bytes(*message.body), *row.envelope, lane.run(), arena),
       arena);

@@ -3,19 +3,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "record/json_writer.hpp"
+#include "record/json_text.hpp"
 
 namespace weir::connectors {
-namespace {
-
-std::string_view json_text(Value value, Arena& arena) {
-  thread_local Buffer json;
-  json.clear();
-  write_json(value, json, arena);
-  return arena.copy(json.view());
-}
-
-}  // namespace
 
 Cell Cell::of(std::string_view name, Value value, Arena& arena) {
   if (value.is(Kind::string)) return {name, value, value.text(arena)};

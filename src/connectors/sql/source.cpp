@@ -3,8 +3,8 @@
 #include "config/registry.hpp"
 #include "connectors/sql/changes/source.hpp"
 #include "connectors/sql/database.hpp"
+#include "connectors/sql/row_key.hpp"
 #include "connectors/sql/twin.hpp"
-#include "connectors/stores/keyed_rows.hpp"
 #include "connectors/stores/room.hpp"
 #include "connectors/twins/twin_source.hpp"
 
@@ -71,15 +71,8 @@ struct Layout {
       auto* members = const_cast<Member*>(row.body.members(arena).data());  // they are this row's alone
       for (size_t index = 0; index < columns.size(); ++index)
         members[index].value = reader(members[index].value, columns[index].type, arena);
-      if (!key.empty()) row.envelope = arena.make(Envelope{.key = key_text(key_of(members, arena), arena)});
+      if (!key.empty()) row.envelope = arena.make(Envelope{.key = row_key(members, key, arena)});
     }
-  }
-
-  Value key_of(const Member* members, Arena& arena) const {
-    if (key.size() == 1) return members[key[0]].value;
-    auto* parts = arena.allocate<Value>(key.size());
-    for (size_t part = 0; part < key.size(); ++part) parts[part] = members[key[part]].value;
-    return Value::array({parts, key.size()});
   }
 };
 

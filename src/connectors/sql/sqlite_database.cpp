@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "base/text.hpp"
-#include "connectors/stores/exact_number.hpp"
+#include "formats/exact_number.hpp"
 #include "record/json_reader.hpp"
 #include "record/json_writer.hpp"
 
@@ -38,7 +38,7 @@ Value read_column(Value raw, ColumnType type, Arena& arena) {
 Result<sql::Field> number_field(const Cell& cell, const SqlColumn& column) {
   const Value number = cell.value.parsed_number();
   if (number.form() == Value::Form::integer) return sql::Field(number.as_integer());
-  if (column.type.base == Base::real || exact_double(cell.text))
+  if (column.type.base == Base::real || formats::exact_double(cell.text))
     return sql::Field::of_real(number.as_double());
   if (column.type.base == Base::untyped) return sql::Field(cell.text);
   return bad_record("SQLite would round {} in column \"{}\"; declare the column TEXT to keep every digit",

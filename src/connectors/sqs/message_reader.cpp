@@ -3,9 +3,9 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "connectors/objects/object_reader.hpp"
 #include "connectors/sqs/held_messages.hpp"
 #include "connectors/sqs/readers.hpp"
+#include "connectors/stores/room.hpp"
 #include "formats/message_batch.hpp"
 
 namespace weir::connectors {
@@ -70,7 +70,7 @@ class MessageBorrower final : public Source {
   Status borrow(Inlet& inlet, const std::stop_token& stop) {
     const Instant deadline = Clock::system().now() + (reading_.hidden_for / 2);
     std::set<std::string> seen;
-    while (wait_for_room(inlet, stop)) {
+    while (await_room(inlet, stop)) {
       auto messages = WEIR_TRY(reading_.queue->receive(Queue::most_in_a_call, reading_.hidden_for, stop));
       if (messages.empty()) return {};
       receipts_.append_range(receipts_of(messages));
@@ -126,7 +126,7 @@ class MessageReader final : public Source {
 
  private:
   Status receive(Inlet& inlet, const std::stop_token& stop) {
-    while (wait_for_room(inlet, stop)) {
+    while (await_room(inlet, stop)) {
       const auto messages =
           WEIR_TRY(reading_.queue->receive(Queue::most_in_a_call, reading_.hidden_for, stop));
       if (messages.empty()) continue;

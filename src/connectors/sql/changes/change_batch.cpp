@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "connectors/sql/postgres_values.hpp"
-#include "connectors/stores/keyed_rows.hpp"
+#include "connectors/sql/row_key.hpp"
 
 namespace weir::connectors {
 namespace {
@@ -48,13 +48,6 @@ std::span<const Member> read_members(const Change& change, std::string_view byte
   return members;
 }
 
-std::string_view key_of(std::span<const Member> members, const ColumnSet& key, Arena& arena) {
-  if (key.size() == 1) return key_text(members[key[0]].value, arena);
-  auto* parts = arena.allocate<Value>(key.size());
-  for (size_t part = 0; part < key.size(); ++part) parts[part] = members[key[part]].value;
-  return key_text(Value::array({parts, key.size()}), arena);
-}
-
 void decode(std::span<const Change> changes, std::string_view name, Batch& batch) {
   Arena& arena = batch.arena();
   const Origin* origin = batch.add_origin({.name = name, .position_name = "lsn"});
@@ -70,7 +63,7 @@ void decode(std::span<const Change> changes, std::string_view name, Batch& batch
       const auto members =
           read_members(change, batch.input().view().substr(change.offset, change.size), arena);
       if (change.form != Form::erasure) body = Value::object(members);
-      envelope = arena.make(Envelope{.key = key_of(members, change.layout->key, arena),
+      envelope = arena.make(Envelope{.key = row_key(members.data(), change.layout->key, arena),
                                      .operation = body.present() ? Operation::upsert : Operation::erase,
                                      .version = change.version,
                                      .event_time_ms = change.time_ms});

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "formats/column_names.hpp"
+#include "formats/exact_number.hpp"
 #include "formats/parquet/module/dictionaries.hpp"
 
 namespace weir::formats {
@@ -19,25 +20,13 @@ using arrow::Type;
 constexpr size_t most_fields = 256;
 constexpr unsigned most_depth = 16;
 
-std::string significant_digits(std::string_view number) {
-  std::string digits(number.substr(0, number.find_first_of("eE")));
-  std::erase_if(digits, [](char c) { return c < '0'; });
-  digits.erase(0, digits.find_first_not_of('0'));
-  digits.erase(digits.find_last_not_of('0') + 1);
-  return digits;
-}
-
 // Whether the nearest double prints as the same digits.
 bool fits_double(std::string_view text, double number) {
   constexpr size_t always_exact = 15;
   constexpr size_t ever_needed = 17;
   if (text.size() <= always_exact && std::isnormal(number)) return true;
-  if (!std::isfinite(number) ||
-      (text.size() > ever_needed && text.find_first_of(".eE") == std::string_view::npos))
-    return false;
-  const std::string digits = significant_digits(text);
-  return digits.empty() || (digits.size() <= ever_needed &&
-                            digits == significant_digits(fmt::format("{:.{}e}", number, digits.size() - 1)));
+  return (text.size() <= ever_needed || text.find_first_of(".eE") != std::string_view::npos) &&
+         exact_double(text);
 }
 
 // What has been seen of one column.

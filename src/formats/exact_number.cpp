@@ -1,4 +1,4 @@
-#include "connectors/stores/exact_number.hpp"
+#include "formats/exact_number.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 #include <limits>
 #include <string>
 
-namespace weir::connectors {
+namespace weir::formats {
 namespace {
 
 std::string significant_digits(std::string_view number) {
@@ -33,4 +33,4 @@ std::optional<double> exact_double(std::string_view number) {
   return significant_digits({text.data(), printed.ptr}) == digits ? std::optional(value) : std::nullopt;
 }
 
-}  // namespace weir::connectors
+}  // namespace weir::formats

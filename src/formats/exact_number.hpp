@@ -3,9 +3,9 @@
 #include <optional>
 #include <string_view>
 
-namespace weir::connectors {
+namespace weir::formats {
 
 /// A JSON number as a double, unless that would change any of its digits.
 std::optional<double> exact_double(std::string_view number);
 
-}  // namespace weir::connectors
+}  // namespace weir::formats
