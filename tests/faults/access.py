@@ -30,6 +30,10 @@ class Access:
         self.server.restart()
 
 
+class SlowStartAccess(Access):
+    restarts = 1
+
+
 class KafkaAccess(Access):
     refusal = "uthentication"
     replicas = 1
@@ -93,6 +97,17 @@ class ValkeyAccess(Access):
     def set_password(self, password):
         rules = ["on", "resetpass", f">{password}", "allkeys", "allcommands"]
         self.server.client().execute_command("ACL", "SETUSER", self.user, *rules)
+
+    def restart(self):
+        self.server.restart()
+        self.set_password(PASSWORD)  # it keeps no users
+
+
+class SqsAccess(Access):
+    def __init__(self, trial, server, *ending, **attributes):
+        super().__init__(trial, server, server.port)
+        self.queue = server.queue(*ending, **attributes)
+        self.endpoint = self.queue.endpoint(endpoint=f"http://127.0.0.1:{self.proxy.port}")
 
 
 class WebAccess(Access):

@@ -8,6 +8,7 @@ import pytest
 from tests.faults.building import preloaded_library
 from tests.faults.trial import Trial
 from tests.servers.kafka import running_cluster
+from tests.servers.valkey import running_valkey
 
 SEED = os.environ.get("WEIR_FAULT_SEED", "1")
 EVERYTHING = "WEIR_ALL_FAULTS" in os.environ
@@ -55,6 +56,13 @@ def trial(weir, request, seed):
 def cluster(tmp_path_factory):
     with running_cluster([tmp_path_factory.mktemp("broker") for _ in range(3)]) as nodes:
         yield nodes
+
+
+@pytest.fixture(scope="session")
+def valkey(tmp_path_factory):
+    """One that keeps what it has confirmed."""
+    with running_valkey(tmp_path_factory.mktemp("valkey"), appendonly="yes", appendfsync="always") as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

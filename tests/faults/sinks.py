@@ -6,7 +6,15 @@ import json
 
 import pyarrow.parquet as pq
 
-from tests.faults.access import PASSWORD, Access, MongoAccess, PostgresAccess, ValkeyAccess, WebAccess
+from tests.faults.access import (
+    PASSWORD,
+    MongoAccess,
+    PostgresAccess,
+    SlowStartAccess,
+    SqsAccess,
+    ValkeyAccess,
+    WebAccess,
+)
 from tests.faults.records import COLUMNS
 
 
@@ -89,7 +97,10 @@ class OpenSearchSink(Sink):
 
     def __init__(self, trial):
         server = trial.fixture("opensearch")
-        self.access, self.index = Access(trial, server, server.port), server.index(max_result_window=1 << 20)
+        self.access, self.index = (
+            SlowStartAccess(trial, server, server.port),
+            server.index(max_result_window=1 << 20),
+        )
         url = f"opensearch://127.0.0.1:{self.access.proxy.port}/{self.index}"
         self.endpoint = {"url": url, "key": ".n"}
 
@@ -104,12 +115,24 @@ class S3Sink(Sink):
 
     def __init__(self, trial):
         server = trial.fixture("s3")
-        self.access, self.prefix = Access(trial, server, server.port), server.prefix()
+        self.access, self.prefix = SlowStartAccess(trial, server, server.port), server.prefix()
         self.endpoint = server.endpoint(self.prefix, self.access.proxy.port, roll_every="200ms")
 
     def read(self):
         server = self.access.server
         return [row for key in server.keys(self.prefix) for row in whole_lines(server.get(key))]
+
+
+class SqsSink(Sink):
+    title = "SQS"
+
+    def __init__(self, trial):
+        self.access, self.taken = SqsAccess(trial, trial.fixture("aws"), ".fifo", FifoQueue="true"), []
+        self.endpoint = self.access.endpoint | {"key": ".k"}
+
+    def read(self):
+        self.taken += [parse_or_keep(message["Body"]) for message in self.access.queue.take_all()]
+        return list(self.taken)
 
 
 class HttpSink(Sink):

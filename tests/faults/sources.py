@@ -1,8 +1,9 @@
 """Where a trial's records enter. `send` returns once they are acknowledged, and may be tried again."""
 
+import itertools
 import json
 
-from tests.faults.access import MongoAccess, PostgresAccess
+from tests.faults.access import MongoAccess, PostgresAccess, SqsAccess
 from tests.support.http_client import request
 from tests.support.lanes import stamps
 from tests.support.waiting import free_port
@@ -16,6 +17,11 @@ def as_lines(records):
 
 class Source:
     carries_test_records = False
+    has_order = True
+
+    def holds_earlier_records(self):
+        """Once its latest have been delivered."""
+        return False
 
 
 class KafkaSource(Source):
@@ -65,6 +71,39 @@ class HttpSource(Source):
         headers = stamps(run, records[0]["n"]) if run else None
         response = request(self.endpoint["url"], as_lines(records), headers=headers)
         assert run or response.status in (200, 400), response.body
+
+
+class SqsSource(Source):
+    """A standard queue. In a FIFO one, moto itself reorders messages that have timed out."""
+
+    title = "SQS"
+    carries_test_records = True
+    has_order = False
+
+    def __init__(self, trial):
+        self.access = SqsAccess(trial, trial.fixture("aws"))
+        self.endpoint = self.access.endpoint | {"visibility_timeout": "3s"}
+
+    def send(self, records, run=None):
+        for some in itertools.batched(records, 10, strict=False):
+            entries = [self._entry(record, stamps(run, record["n"]) if run else {}) for record in some]
+            answer = self.access.server.sqs.send_message_batch(
+                QueueUrl=self.access.queue.url, Entries=entries
+            )
+            assert not answer.get("Failed"), answer
+
+    def holds_earlier_records(self):
+        return not self.access.queue.is_empty()
+
+    @staticmethod
+    def _entry(record, headers):
+        return {
+            "Id": str(record["n"]),
+            "MessageBody": json.dumps(record),
+            "MessageAttributes": {
+                name: {"DataType": "String", "StringValue": v} for name, v in headers.items()
+            },
+        }
 
 
 class FollowedFile(Source):

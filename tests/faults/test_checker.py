@@ -3,7 +3,7 @@
 import pytest
 
 from tests.faults.building import altered_program
-from tests.faults.checker import PROMISES, Evidence, broken_promises
+from tests.faults.checker import PROMISES, Evidence, broken_promises, numbers
 from tests.faults.injection import sigkill_while_writes_wait
 from tests.faults.records import TEST_NUMBERS, Records
 from tests.faults.sinks import PostgresSink
@@ -50,9 +50,10 @@ def test_a_build_that_commits_too_early_is_caught(trial, table, tmp_path_factory
     queueing = "inbox_.push_back(std::move(delivery));"
     folder, source = tmp_path_factory.mktemp("altered"), "src/pipeline/sink_writer.cpp"
     trial.program = [altered_program(folder, source, queueing, "delivery.ack.settle(); " + queueing)]
-    broken = broken_promises(trial.run(sigkill_while_writes_wait, KafkaSource, PostgresSink))
-    assert list(broken) == ["nothing_is_lost"]
+    found = trial.run(sigkill_while_writes_wait, KafkaSource, PostgresSink)
+    assert list(broken_promises(found)) == ["nothing_is_lost"]
+    lost = found.wanted() - set(numbers(found.sinks["first"]))
     table(
-        "A build that acknowledges a record when it is queued",
-        {"The checker says": broken["nothing_is_lost"]},
+        "The checker",
+        {"A build that": "Acknowledges a record when it is queued", "Records found lost": f"{len(lost):,}"},
     )

@@ -17,9 +17,17 @@ from tests.faults.sinks import (
     PostgresSink,
     RolledFiles,
     S3Sink,
+    SqsSink,
     ValkeySink,
 )
-from tests.faults.sources import FollowedFile, HttpSource, KafkaSource, MongoChanges, PostgresChanges
+from tests.faults.sources import (
+    FollowedFile,
+    HttpSource,
+    KafkaSource,
+    MongoChanges,
+    PostgresChanges,
+    SqsSource,
+)
 
 QUICK = pytest.mark.quick
 
@@ -40,10 +48,13 @@ CASES = [
     case(do.sigkill, FollowedFile, PostgresSink),
     case(do.sigkill, PostgresChanges, KafkaSink),
     case(do.sigkill, MongoChanges, FileSink),
+    case(do.sigkill, SqsSource, FileSink),
     case(do.sigkill_while_writes_wait, KafkaSource, PostgresSink, marks=QUICK),
     case(do.sigkill_while_writes_wait, FollowedFile, ValkeySink),
     case(do.sigkill_while_writes_wait, PostgresChanges, HttpSink),
     case(do.sigkill_while_writes_wait, MongoChanges, HttpSink),
+    case(do.sigkill_while_writes_wait, SqsSource, HttpSink),
+    case(do.sigkill_while_writes_wait, HttpSource, SqsSink),
     case(do.sigkill_within_a_write, FollowedFile, CsvSink, marks=QUICK),
     case(do.sigkill_within_a_write, FollowedFile, RolledFiles),
     case(do.pause_past_the_session, KafkaSource, KafkaSink, marks=QUICK),
@@ -55,18 +66,31 @@ CASES = [
     case(do.server_restart, MongoChanges, FileSink, "source"),
     case(do.server_restart, KafkaSource, PostgresSink, "sink"),
     case(do.server_restart, KafkaSource, MongoSink, "sink"),
+    *(case(do.server_restart, HttpSource, sink, "sink") for sink in (ValkeySink, OpenSearchSink, S3Sink)),
     case(do.leader_lost, KafkaSource, KafkaSink),
     case(do.cut_connections, KafkaSource, FileSink, "source"),
     case(do.cut_connections, PostgresChanges, FileSink, "source"),
     case(do.cut_connections, MongoChanges, FileSink, "source"),
+    case(do.cut_connections, SqsSource, FileSink, "source"),
     *(
         case(do.cut_connections, HttpSource, sink, "sink")
-        for sink in (KafkaSink, PostgresSink, MongoSink, ValkeySink, OpenSearchSink, S3Sink, HttpSink)
+        for sink in (
+            KafkaSink,
+            PostgresSink,
+            MongoSink,
+            ValkeySink,
+            OpenSearchSink,
+            S3Sink,
+            SqsSink,
+            HttpSink,
+        )
     ),
     case(do.lost_replies, KafkaSource, FileSink, "source"),
     case(do.lost_replies, PostgresChanges, FileSink, "source"),
+    case(do.lost_replies, SqsSource, FileSink, "source"),
     case(do.lost_replies, FollowedFile, PostgresSink, "sink", marks=QUICK),
     case(do.lost_replies, KafkaSource, PostgresSink, "sink"),
+    case(do.lost_replies, HttpSource, SqsSink, "sink"),
     *(
         case(do.lost_replies, FollowedFile, sink, "sink")
         for sink in (KafkaSink, MongoSink, ValkeySink, OpenSearchSink, S3Sink, HttpSink)

@@ -51,7 +51,7 @@ def test_no_input_trips_a_parser(target, table, seed, tmp_path):
     }
     log = run_sanitized(BUILD / f"fuzz_{target}", *(f"-{k}={v}" for k, v in options.items()), corpus).stderr
     inputs, edges = map(int, re.search(r"#(\d+)\s+DONE\s+cov: (\d+)", log).groups())
-    table("Fuzzing", {"Target": target, "Inputs": f"{inputs:,}", "Edges reached": f"{edges:,}"})
+    table("Sanitizers", {"Target": target, "Inputs": f"{inputs:,}", "Edges reached": f"{edges:,}"})
 
 
 def test_the_runtime_has_no_data_race():

@@ -169,6 +169,7 @@ class Trial:
             self.until(lambda sink=sink: fresh <= set(numbers(sink.read())), f"fresh records in {name}")
         poisoned = set(filter(self.records.is_poisoned, range(healed_at, self.traffic.acknowledged)))
         self.until(lambda: poisoned <= set(numbers(map(self._body, self._letters()))), "fresh dead letters")
+        self.until(lambda: not self.source.holds_earlier_records(), "the source to be emptied")
         while self.instances:
             self.end(self.instances[0], signal.SIGTERM)
         return Evidence(
@@ -176,7 +177,7 @@ class Trial:
             self.traffic.acknowledged,
             healed_at,
             {name: sink.read() for name, sink in self.sinks.items()},
-            {name for name, sink in self.sinks.items() if not sink.tells_order},
+            {name for name, sink in self.sinks.items() if not (sink.tells_order and self.source.has_order)},
             [self._body(letter) for letter in self._letters()],
             self.summaries,
             self.peak_bytes,

@@ -3,18 +3,17 @@ from tests.servers.aws import Queue
 
 
 class Sqs(Adapter):
-    # No proxy can cut it off, because the service tells its clients each queue's own address.
-    can = Can.REFUSE | Can.PURGE | Can.MAKE_TWIN
+    can = Can.REFUSE | Can.BE_CUT_OFF | Can.PURGE | Can.MAKE_TWIN
     most_records = 200
 
     def __init__(self, request):
         self._aws = request.getfixturevalue("aws")
         self._queue = self._aws.queue(MaximumMessageSize="200000")
-        self._taken = []
+        self.port, self._taken = self._aws.port, []
         self.bad_record = {"id": "bad", "n": 0, "text": "x" * 2_000_000}
 
     def sink(self):
-        return self._queue.endpoint(in_flight=1)
+        return self._queue.endpoint(endpoint=f"http://127.0.0.1:{self.port}", in_flight=1)
 
     def stored(self):
         self._taken += self._queue.take_all()
