@@ -8,7 +8,7 @@ import redis
 
 from tests.support.certificates import Authority
 from tests.support.server_process import restartable_process
-from tests.support.waiting import free_port
+from tests.support.waiting import free_port, is_listening
 
 PASSWORD = "valkey-test-password"
 DATABASES = 256
@@ -35,7 +35,7 @@ class Valkey:
 
     def is_ready(self):
         with contextlib.suppress(redis.ConnectionError):
-            return self.client().ping()
+            return is_listening(self.port) and self.client().ping()
 
 
 @contextlib.contextmanager
