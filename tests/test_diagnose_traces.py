@@ -182,6 +182,26 @@ def test_log_lines_that_appear_or_stop(weir, options, during, expected):
     assert causes(result) == expected
 
 
+@pytest.mark.parametrize("last_line", ["WARN the cart is empty", "INFO priced the cart"])
+def test_a_rare_branch_that_is_cut_short(weir, last_line):
+    def messages(number, own):
+        if number % 4 > 0:
+            return ["INFO listed the orders"]
+        return ["INFO opened the cart", last_line][: 1 if own["timestamp"] >= LATER_MS else 2]
+
+    spans = [*requests(120, 0), *requests(80, 100_000)]
+    served = [own for own in spans if own["service"] == "orders"]
+    # A few healthy calls have lost their lines.
+    lines = [
+        own | {"message": text}
+        for n, own in enumerate(served)
+        if not 40 < n < 48
+        for text in messages(n, own)
+    ]
+    logs = write_lines(weir.folder / "logs.jsonl", lines)
+    assert causes(diagnose(weir, spans, "--logs", logs, "--since", LATER_MS)) == [("missing_logs", "orders")]
+
+
 def test_zipkins_halves_share_an_id(weir):
     def half(name, parent, service, kind, **tags):
         ids = {"traceId": "ab", "id": name} | ({"parentId": parent} if parent else {})

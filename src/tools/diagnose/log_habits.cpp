@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/container_hash/hash.hpp>
+#include <ranges>
 
 namespace weir::tools::diagnose {
 namespace {
@@ -54,6 +55,27 @@ LogHabits::LogHabits(const Settings& settings, const LogPatterns& patterns)
       room_(settings.shares().logs / 128),
       sample_room_(settings.shares().logs / 8 / sizeof(PatternId)) {}
 
+uint64_t LogHabits::statements_of(std::span<const PatternId> matched) const {
+  size_t hash = 0;
+  for (const PatternId id : matched) {
+    if (!patterns_[id].past_location) boost::hash_combine(hash, id);
+  }
+  return hash;
+}
+
+// If no healthy call stops where this one did, one that logged the same and went on.
+const LogHabits::Sample* LogHabits::find_fuller(const Habits& habits,
+                                                std::span<const PatternId> matched) const {
+  if (matched.empty() || std::ranges::contains(habits.samples, statements_of(matched), &Sample::statements))
+    return nullptr;
+  const auto fuller = std::ranges::find_if(habits.samples, [&](const Sample& sample) {
+    return sample.familiar && std::ranges::all_of(matched | std::views::reverse, [&](PatternId id) {
+             return patterns_[id].past_location || std::ranges::binary_search(sample.matched, id);
+           });
+  });
+  return fuller == habits.samples.end() ? nullptr : &*fuller;
+}
+
 bool LogHabits::compare(SiteId operation, std::span<const PatternId> matched, Report report) const {
   const auto found = operations_.find(operation);
   if (found == operations_.end() || found->second.calls < (trusts_all_ ? 3 : 20)) return false;
@@ -73,10 +95,18 @@ bool LogHabits::compare(SiteId operation, std::span<const PatternId> matched, Re
     if (count <= seldom * habits.calls && habits.count(patterns_[id].parent) > count)
       report(Symptom::new_logs, id, {count, habits.calls}, count >= 2 && is_familiar());
   }
+  const Sample* fuller = find_fuller(habits, matched);
   for (const auto& [id, count] : habits.counts) {
-    if (count < often * habits.calls || patterns_[id].complains || has(id)) continue;
+    if (count < seldom * habits.calls || has(id)) continue;
     const PatternId parent = patterns_[id].parent;
     if (!has(parent) && habits.count(parent) <= count) continue;
+    // A call that was cut short lacks even the lines of a rare branch, and complaints.
+    if (fuller != nullptr && std::ranges::binary_search(fuller->matched, id) &&
+        std::ranges::binary_search(habits.steady, id)) {
+      report(Symptom::missing_logs, id, {0, static_cast<uint32_t>(habits.samples.size())}, false);
+      continue;
+    }
+    if (count < often * habits.calls || patterns_[id].complains) continue;
     const Rate any_without{habits.calls - count, habits.calls};
     report(Symptom::missing_logs, id,
            is_familiar() || habits.samples.empty() ? any_without : habits.strays_without(id), is_familiar());
@@ -106,7 +136,8 @@ void LogHabits::add_sample(Habits& habits, std::span<const PatternId> matched) {
         sample_room_ -= overhead;
       }
       sample_room_ += habits.samples[place].matched.size() - matched.size();
-      habits.samples[place] = {std::vector(std::from_range, matched), habits.course_of(matched)};
+      habits.samples[place] = {std::vector(std::from_range, matched), statements_of(matched),
+                               habits.course_of(matched)};
     }
   }
   if (++habits.stale_calls <= habits.calls / 16) return;

@@ -30,6 +30,7 @@ class LogHabits {
  private:
   struct Sample {
     std::vector<PatternId> matched;
+    uint64_t statements = 0;  // a hash of those that are not values, however rare
     uint64_t course = 0;
     bool familiar = true;
   };
@@ -53,6 +54,8 @@ class LogHabits {
     Rate strays_without(PatternId pattern) const;
   };
 
+  uint64_t statements_of(std::span<const PatternId> matched) const;
+  const Sample* find_fuller(const Habits& habits, std::span<const PatternId> matched) const;
   void add_sample(Habits& habits, std::span<const PatternId> matched);
 
   bool is_surprising(SiteId operation, std::span<const PatternId> matched) const;
