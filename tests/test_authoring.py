@@ -107,7 +107,7 @@ def test_completion(weir, shell):
         return set(result.stdout.split())
 
     assert offered("weir dead") == {"dead-letters"}
-    assert offered("weir dead-letters ") == {"list", "replay"}
+    assert offered("weir dead-letters ") == {"list", "remove", "replay"}
     assert offered("weir init pi") == {"pipeline"}
     assert offered("weir run a.yaml --log-level ") == {"debug", "info", "warning", "error"}
     in_help = set(re.findall(r"--[a-z-]+", weir.run("test", "--help").stdout)) - {"--help", "--version"}
