@@ -8,9 +8,8 @@ JSON documents with much before the message, and spell ids in their own way.
 import json
 import random
 import zlib
-from dataclasses import dataclass, field
 
-from tests.support.shop_faults import SINCE_MS, UNTIL_MS
+from tests.support.shop_faults import SINCE_MS, UNTIL_MS, Application
 
 IN_TURN = {
     "edge": ["session", "trips"],
@@ -26,17 +25,11 @@ AT_ONCE = {"match": ["nearby"] * 12}
 QUEUED = {"trips": ["receipts"]}
 
 
-@dataclass
-class Rides:
+class Rides(Application):
     """`fault` is "error", "slow", "delay" on the way out, "early return" or "none"."""
 
-    fault: str
-    at_fault: str
-    seed: int = 1
-    spans: list = field(default_factory=list)
-    lines: list = field(default_factory=list)
-
-    def __post_init__(self):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
         self.random = random.Random(self.seed)
         for start in range(SINCE_MS - 300_000, UNTIL_MS - 5_000, 2_000):
             self.trace = self.random.getrandbits(64)

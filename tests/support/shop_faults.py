@@ -35,14 +35,17 @@ def pod(service):
 
 
 @dataclass
-class Shop:
+class Application:
     fault: str
     at_fault: str
     seed: int = 1
     spans: list = field(default_factory=list)
     lines: list = field(default_factory=list)
 
-    def __post_init__(self):
+
+class Shop(Application):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
         self.random = random.Random(self.seed)
         for start in [*range(START_MS, START_MS + 60_000, 600), *range(SINCE_MS - 30_000, UNTIL_MS, 600)]:
             self.trace = f"{self.random.getrandbits(64):016x}"
