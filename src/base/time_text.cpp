@@ -92,32 +92,38 @@ std::optional<Timestamp> parse_time(std::string_view text) {
   return in.valid() ? std::optional(time) : std::nullopt;
 }
 
-std::string format_time(Timestamp time) {
+char* write_time(char* to, Timestamp time) {
   constexpr int64_t farthest_day = 11'000'000;  // the calendar's years have 16 bits
   time.seconds = std::clamp(time.seconds, -farthest_day * day_seconds, farthest_day * day_seconds);
   const int64_t days = floor_divide(time.seconds, day_seconds);
-  const int64_t second = time.seconds - (days * day_seconds);
+  const auto second = static_cast<unsigned>(time.seconds - (days * day_seconds));
   const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days))};
-  std::array<char, 40> text{};
-  char* end = text.data();
-  const auto write = [&](char before, int64_t number, int digits) {
-    *end++ = before;
-    for (int i = digits; i-- > 0; number /= 10) end[i] = static_cast<char>('0' + (number % 10));
-    end += digits;
+  const auto write = [&](unsigned number, int digits, char after) {
+#pragma GCC unroll 9
+    for (int i = digits; i-- > 0; number /= 10) to[i] = static_cast<char>('0' + (number % 10));
+    to += digits;
+    *to++ = after;
   };
-  const int year = static_cast<int>(date.year());
-  write('-', std::abs(year), std::abs(year) > 9999 ? 5 : 4);
-  write('-', static_cast<unsigned>(date.month()), 2);
-  write('-', static_cast<unsigned>(date.day()), 2);
-  write('T', second / 3600, 2);
-  write(':', second / 60 % 60, 2);
-  write(':', second % 60, 2);
-  if (time.nanoseconds != 0) {
-    write('.', time.nanoseconds, 9);
-    while (std::string_view(text.data(), end).ends_with("000")) end -= 3;
-  }
-  *end++ = 'Z';
-  return {text.data() + (year < 0 ? 0 : 1), end};
+  if (date.year() < std::chrono::year(0)) *to++ = '-';
+  const unsigned year = std::abs(static_cast<int>(date.year()));
+  if (year > 9999) *to++ = static_cast<char>('0' + (year / 10'000));
+  write(year, 4, '-');
+  write(static_cast<unsigned>(date.month()), 2, '-');
+  write(static_cast<unsigned>(date.day()), 2, 'T');
+  write(second / 3600, 2, ':');
+  write(second / 60 % 60, 2, ':');
+  write(second % 60, 2, time.nanoseconds == 0 ? 'Z' : '.');
+  if (time.nanoseconds == 0) return to;
+  auto fraction = static_cast<unsigned>(time.nanoseconds);
+  int digits = 9;
+  for (; fraction % 1000 == 0; fraction /= 1000) digits -= 3;
+  write(fraction, digits, 'Z');
+  return to;
+}
+
+std::string format_time(Timestamp time) {
+  std::array<char, longest_time_text> text{};
+  return {text.data(), write_time(text.data(), time)};
 }
 
 }  // namespace weir

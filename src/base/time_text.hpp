@@ -26,4 +26,8 @@ std::optional<Timestamp> parse_time(std::string_view text);
 /// `2026-01-31T12:30:00Z`, with 3, 6 or 9 digits of fraction if the time has one.
 std::string format_time(Timestamp time);
 
+inline constexpr size_t longest_time_text = 32;
+/// The same, written to `to`. Returns its end.
+char* write_time(char* to, Timestamp time);
+
 }  // namespace weir

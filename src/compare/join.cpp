@@ -1,16 +1,16 @@
 #include "compare/join.hpp"
 
 #define XXH_INLINE_ALL
-#include <fcntl.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include <algorithm>
 #include <bit>
-#include <filesystem>
 #include <thread>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "formats/descriptor_stream.hpp"
 
 // Entries are scattered by their key's hash into partitions that each fit a core's cache, or at least memory.
 
@@ -114,19 +114,6 @@ class Grouper {
   std::array<std::vector<std::string_view>, 2> sides_;
 };
 
-Result<Descriptor> open_nameless_file() {
-  const char* chosen = std::getenv("TMPDIR");
-  const std::filesystem::path folder = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
-  std::string name = folder / "weir-join-XXXXXX";
-  Descriptor file(::mkostemp(name.data(), O_CLOEXEC));
-  if (!file) {
-    return fatal("cannot make a temporary file in {}: {}; set TMPDIR to a folder with room", folder.string(),
-                 errno_text());
-  }
-  ::unlink(name.c_str());
-  return file;
-}
-
 }  // namespace
 
 Status Join::Writer::add(Side side, std::string_view key, std::string_view payload) {
@@ -171,7 +158,7 @@ Status Join::seal(size_t partition, std::string_view block) {
     std::memcpy(to, block.data(), block.size());
     return {};
   }
-  if (!file_) file_ = WEIR_TRY(open_nameless_file());
+  if (!file_) file_ = WEIR_TRY(formats::scratch_file());
   uint64_t offset = std::exchange(file_bytes_, file_bytes_ + block.size());
   partitions_[partition].spilled.push_back({offset, block.size()});
   lock.unlock();

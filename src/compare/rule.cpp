@@ -5,18 +5,9 @@
 #include <limits>
 
 #include "base/text.hpp"
+#include "jq/compare.hpp"
 
 namespace weir::compare {
-namespace {
-
-// Holds every 64-bit integer exactly.
-long double widened(Value number) {
-  const Value parsed = number.parsed_number();
-  return parsed.form() == Value::Form::integer ? static_cast<long double>(parsed.as_integer())
-                                               : parsed.as_double();
-}
-
-}  // namespace
 
 void Rule::declare(config::Options& options) {
   options
@@ -46,8 +37,8 @@ Status Rule::prepare() {
 
 bool Rule::tolerates(Value expected, Value actual) const {
   if (allowance == 0) return false;
-  const long double old_value = widened(expected);
-  const long double new_value = widened(actual);
+  const long double old_value = jq::widened(expected);
+  const long double new_value = jq::widened(actual);
   const long double allowed = relative ? allowance * std::fabs(old_value) : allowance;
   // In binary, 1.01 is a little more than 0.01 away from 1.
   const bool whole = old_value == std::floor(old_value) && new_value == std::floor(new_value);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "record/json_characters.hpp"
+
 namespace weir::compare {
 namespace {
 
@@ -51,14 +53,13 @@ bool ends_a_value(char letter) { return letter == ',' || letter == '}' || letter
 
 // Absent unless it is a number, since no rule looks at anything else.
 Value number_in(std::string_view scalar) {
-  return scalar[0] == '-' || (scalar[0] >= '0' && scalar[0] <= '9') ? Value::number_text(scalar) : Value();
+  return scalar[0] == '-' || is_digit(scalar[0]) ? Value::number_text(scalar) : Value();
 }
 
 // Whether two spellings can stand for one value, as 1 and 1.0 do.
 bool may_be_equal(std::string_view one, std::string_view other) {
   if (!number_in(one).present() || !number_in(other).present())
     return one.contains('\\') || other.contains('\\');
-  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
   if (std::ranges::all_of(one, is_digit) && std::ranges::all_of(other, is_digit)) return false;
   return number_in(one).as_double() == number_in(other).as_double();
 }

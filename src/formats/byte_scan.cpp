@@ -26,6 +26,29 @@ size_t count(std::string_view text, char byte) {
   return found + std::ranges::count(text.substr(at), byte);
 }
 
+// Most blocks hold the byte once or not at all. A branch on which would mispredict for each.
+void find_all(std::string_view text, char byte, Buffer& places) {
+  constexpr size_t slice_bytes = 4096;
+  const Bytes tag;
+  const auto* data = reinterpret_cast<const uint8_t*>(text.data());
+  const auto wanted = hn::Set(tag, static_cast<uint8_t>(byte));
+  for (size_t at = 0; at < text.size();) {
+    char* to = places.reserve((slice_bytes + 1) * sizeof(uint32_t));
+    for (const size_t end = std::min(text.size(), at + slice_bytes); at < end; at += hn::Lanes(tag)) {
+      uint64_t hits = hn::BitsFromMask(tag, hn::Eq(hn::LoadU(tag, data + at), wanted));
+      if (end - at < hn::Lanes(tag)) [[unlikely]]
+        hits &= (uint64_t{1} << (end - at)) - 1;
+      do {
+        const size_t kept = hits != 0 ? sizeof(uint32_t) : 0;
+        const auto place = static_cast<uint32_t>(at + take_mark(hits));
+        std::memcpy(to, &place, sizeof place);
+        to += kept;
+      } while (hits != 0);
+    }
+    places.commit(to);
+  }
+}
+
 void mark(std::string_view text, std::string_view bytes, uint64_t* marks) {
   const Bytes tag;
   const auto* data = reinterpret_cast<const uint8_t*>(text.data());
@@ -69,10 +92,17 @@ HWY_AFTER_NAMESPACE();
 namespace weir::formats {
 
 HWY_EXPORT(count);
+HWY_EXPORT(find_all);
 HWY_EXPORT(mark);
 HWY_EXPORT(list);
 
 size_t count_byte(std::string_view text, char byte) { return HWY_DYNAMIC_DISPATCH(count)(text, byte); }
+
+std::span<const uint32_t> find_bytes(std::string_view text, char byte, Buffer& room) {
+  room.clear();
+  HWY_DYNAMIC_DISPATCH(find_all)(text, byte, room);
+  return {reinterpret_cast<const uint32_t*>(room.data()), room.size() / sizeof(uint32_t)};
+}
 
 void mark_bytes(std::string_view text, std::string_view bytes, std::vector<uint64_t>& marks) {
   marks.resize((text.size() + 63) / 64);

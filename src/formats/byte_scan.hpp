@@ -7,11 +7,16 @@
 #include <string_view>
 #include <vector>
 
+#include "base/buffer.hpp"
+
 // Searches in vector code that is chosen at run time.
 
 namespace weir::formats {
 
 size_t count_byte(std::string_view text, char byte);
+
+/// Each place of `byte`, written to `room`. `text` must lie in a `Buffer`, whose padding is read.
+std::span<const uint32_t> find_bytes(std::string_view text, char byte, Buffer& room);
 
 /// Sets bit `i % 64` of `marks[i / 64]` where `text[i]` is one of `bytes`, of which there are one to four.
 /// `text` must lie in a `Buffer`, whose padding is read.

@@ -102,18 +102,24 @@ Result<bool> ChunkReader::skip_long_line(Buffer& text) {
   return false;
 }
 
-ChunkReader::Chunk ChunkReader::finish(Batch& batch, size_t size) {
+ChunkReader::Chunk ChunkReader::finish(Batch& batch, size_t size, LineEnds line_ends) {
   Buffer& text = batch.input();
   unread_.append(text.view().substr(size));
   text.truncate(size);
   text.terminate();
-  const Chunk chunk{batch.add_origin({input_.name, "line"}), place_.line, count_byte(text.view(), '\n')};
+  Chunk chunk{batch.add_origin({input_.name, "line"}), place_.line};
+  if (line_ends == LineEnds::found) {
+    chunk.line_end_places = batch.arena().copy(find_bytes(text.view(), '\n', places_));
+    chunk.line_ends = chunk.line_end_places.size();
+  } else {
+    chunk.line_ends = count_byte(text.view(), '\n');
+  }
   place_.offset += size;
   place_.line += static_cast<int64_t>(chunk.line_ends);
   return chunk;
 }
 
-Result<std::optional<ChunkReader::Chunk>> ChunkReader::next(Batch& batch, Cut cut) {
+Result<std::optional<ChunkReader::Chunk>> ChunkReader::next(Batch& batch, Cut cut, LineEnds line_ends) {
   if (in_long_line_) in_long_line_ = !WEIR_TRY(skip_long_line(unread_));
   if (in_long_line_) return std::nullopt;
 
@@ -121,7 +127,7 @@ Result<std::optional<ChunkReader::Chunk>> ChunkReader::next(Batch& batch, Cut cu
   text.reserve(std::max(unread_.size(), Source::batch_bytes - Buffer::padding - 1));
   for (size_t seen = 0; WEIR_TRY(fill(text)); seen = start_checked_ ? text.size() : 0) {
     if (text.empty()) continue;  // it was only a byte-order mark
-    if (const size_t size = cut(text.view(), seen); size > 0) return finish(batch, size);
+    if (const size_t size = cut(text.view(), seen); size > 0) return finish(batch, size, line_ends);
     if (text.size() <= max_record_bytes + 1) continue;  // a carriage return does not count
     if (text.view().contains('\n')) {
       return fatal("the record that starts on line {} is larger than the limit of {} MiB; {}", place_.line,
@@ -130,11 +136,11 @@ Result<std::optional<ChunkReader::Chunk>> ChunkReader::next(Batch& batch, Cut cu
     const Buffer line = std::exchange(text, Buffer());
     place_.offset += line.size();
     in_long_line_ = true;
-    const Chunk chunk = finish(batch, 0);
+    const Chunk chunk = finish(batch, 0, line_ends);
     refuse_oversized(batch, line.view(), chunk.origin, chunk.first_line);
     return chunk;
   }
-  if (ended_ && !text.empty()) return finish(batch, text.size());
+  if (ended_ && !text.empty()) return finish(batch, text.size(), line_ends);
   unread_.append(text.view());
   text.clear();
   return std::nullopt;

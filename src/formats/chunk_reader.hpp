@@ -19,13 +19,15 @@ class ChunkReader {
     const Origin* origin;
     int64_t first_line;
     size_t line_ends;
+    std::span<const uint32_t> line_end_places;  ///< In the batch; empty if they were only counted.
   };
+  enum class LineEnds : uint8_t { counted, found };
 
   explicit ChunkReader(Input input) : input_(std::move(input)) {}
 
   /// Fills and terminates `batch.input()`; nothing at the end. For a line that is over the limit of a record
   /// the input stays empty, and decoding the batch refuses it.
-  Result<std::optional<Chunk>> next(Batch& batch, Cut cut);
+  Result<std::optional<Chunk>> next(Batch& batch, Cut cut, LineEnds line_ends);
 
   /// Reads ahead until `enough` is true of the unread text, or the input ends, and returns that text.
   Result<std::string_view> peek(FunctionRef<bool(std::string_view)> enough);
@@ -46,10 +48,11 @@ class ChunkReader {
   Result<bool> read_more(Buffer& text);
   Status check_start(Buffer& text);
   Result<bool> skip_long_line(Buffer& text);
-  Chunk finish(Batch& batch, size_t size);
+  Chunk finish(Batch& batch, size_t size, LineEnds line_ends);
 
   Input input_;
   Buffer unread_;
+  Buffer places_;
   Place place_;
   bool start_checked_ = false;
   bool ended_ = false;

@@ -57,23 +57,24 @@ std::string_view first_paragraph(std::string_view text) {
 class Decoder {
  public:
   Decoder(Batch& batch, const ChunkReader::Chunk& chunk)
-      : batch_(batch), origin_(chunk.origin), line_(chunk.first_line) {}
+      : batch_(batch), origin_(chunk.origin), line_(chunk.first_line), line_ends_(chunk.line_end_places) {}
 
   void run() {
     JsonReader reader(batch_.input(), batch_.arena());
-    for (std::string_view text = batch_.input().view(); !text.empty();) {
-      int64_t lines = 1;
-      size_t end = text.find('\n');
-      for (; end != none && end + 1 < text.size() && !starts_document(text, end); ++lines)
-        end = text.find('\n', end + 1);
-      const std::string_view piece = text.substr(0, end);
-      text.remove_prefix(std::min(text.size(), piece.size() + 1));
-
-      const int64_t next_line = line_ + lines;
+    const std::string_view text = batch_.input().view();
+    const int64_t first_line = line_;
+    for (size_t lines = 0, start = 0; start < text.size();) {
+      size_t end = 0;
+      do {
+        end = lines < line_ends_.size() ? line_ends_[lines] : text.size();
+        ++lines;
+      } while (end + 1 < text.size() && !starts_document(text.substr(start), end - start));
+      const std::string_view piece = text.substr(start, end - start);
+      start = end + 1;
       // The way for nearly every record; `take_apart` copies what it parses.
       if (piece.empty() || is_json_space(piece[0]) || !add(reader, piece)) [[unlikely]]
         take_apart(piece);
-      line_ = next_line;
+      line_ = first_line + static_cast<int64_t>(lines);
     }
   }
 
@@ -81,7 +82,7 @@ class Decoder {
   bool add(JsonReader& reader, std::string_view piece) {
     while (is_json_space(piece.back())) piece.remove_suffix(1);
     const Result<Value> body = reader.read(piece);
-    if (body) batch_.rows.push_back(batch_.make_row(*body, piece, origin_, line_));
+    if (body) batch_.rows.emplace_back() = batch_.make_row(*body, piece, origin_, line_);
     return body.has_value();
   }
 
@@ -126,6 +127,7 @@ class Decoder {
   Batch& batch_;
   const Origin* origin_;
   int64_t line_;
+  std::span<const uint32_t> line_ends_;
 };
 
 class DocumentReader final : public RecordReader {
@@ -133,8 +135,8 @@ class DocumentReader final : public RecordReader {
   explicit DocumentReader(ChunkReader chunks) : chunks_(std::move(chunks)) { chunks_.resume(); }
 
   Result<bool> next(Batch& batch) override {
-    const auto chunk =
-        WEIR_TRY(chunks_.next(batch, [this](std::string_view text, size_t seen) { return cut(text, seen); }));
+    const auto cutter = [this](std::string_view text, size_t seen) { return cut(text, seen); };
+    const auto chunk = WEIR_TRY(chunks_.next(batch, cutter, ChunkReader::LineEnds::found));
     if (!chunk || batch.decode) return chunk.has_value();
     batch.decode = [chunk = *chunk](Batch& own) {
       own.rows.reserve(chunk.line_ends + 1);

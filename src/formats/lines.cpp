@@ -14,16 +14,20 @@ size_t cut_lines(std::string_view text, size_t seen) {
 }
 
 void add_lines(Batch& batch, const ChunkReader::Chunk& chunk, BlankLines blank_lines) {
+  const std::string_view text = batch.input().view();
   batch.rows.reserve(chunk.line_ends + 1);
-  int64_t number = chunk.first_line;
-  for (std::string_view text = batch.input().view(); !text.empty(); ++number) {
-    const std::string_view line = take_line(text);
+  for (size_t index = 0, start = 0; start < text.size(); ++index) {
+    const size_t end = index < chunk.line_ends ? chunk.line_end_places[index] : text.size();
+    const std::string_view line = without_return({text.data() + start, end - start});
+    start = end + 1;
     if (blank_lines == BlankLines::skip && is_blank(line)) continue;
-    const Row row = batch.make_row(Value::bytes(line).stable(), line, chunk.origin, number);
+    // Made in place: a copy of a row that has just been written stalls the processor.
+    Row& row = batch.rows.emplace_back();
+    row = batch.make_row(Value::bytes(line).stable(), line, chunk.origin,
+                         chunk.first_line + static_cast<int64_t>(index));
     if (line.size() > max_record_bytes) [[unlikely]] {
       batch.refuse(row, oversized_reason());
-    } else {
-      batch.rows.push_back(row);
+      batch.rows.pop_back();
     }
   }
 }
@@ -36,8 +40,8 @@ class LineReader final : public RecordReader {
   }
 
   Result<bool> next(Batch& batch) override {
-    const auto chunk = WEIR_TRY(
-        chunks_.next(batch, [](std::string_view text, size_t seen) { return cut_lines(text, seen); }));
+    const auto cut = [](std::string_view text, size_t seen) { return cut_lines(text, seen); };
+    const auto chunk = WEIR_TRY(chunks_.next(batch, cut, ChunkReader::LineEnds::found));
     if (!chunk || batch.decode) return chunk.has_value();
     batch.decode = [chunk = *chunk, format = format_, blank_lines = blank_lines_](Batch& own) {
       add_lines(own, chunk, blank_lines);

@@ -8,6 +8,7 @@
 #include "jq/compare.hpp"
 #include "jq/unicode.hpp"
 #include "record/edit.hpp"
+#include "record/json_characters.hpp"
 
 namespace weir::jq {
 namespace {
@@ -99,7 +100,7 @@ Value split(Run& run, Value string, std::string_view separator) {
 }
 
 std::string_view take_digits(std::string_view& text) {
-  const auto* end = std::ranges::find_if(text, [](char c) { return c < '0' || c > '9'; });
+  const auto* end = std::ranges::find_if_not(text, is_digit);
   const std::string_view digits(text.begin(), end);
   text.remove_prefix(digits.size());
   return digits;

@@ -44,11 +44,6 @@ int compare_digits(std::string_view left_text, std::string_view right_text) {
   return left.sign * order(std::tie(left.exponent, left.digits), std::tie(right.exponent, right.digits));
 }
 
-// Holds every 64-bit integer exactly.
-long double widened(Value number) {
-  return number.form() == Form::integer ? static_cast<long double>(number.as_integer()) : number.as_double();
-}
-
 // `nan_to_nan` is the order of two NaNs: jq has each below the other, which no sort can take.
 int compare_values(Run& run, Value left, Value right, int nan_to_nan);
 
@@ -132,6 +127,11 @@ Value prepared_key(Run& run, Value key) {
 }
 
 }  // namespace
+
+long double widened(Value number) {
+  number = number.parsed_number();
+  return number.form() == Form::integer ? static_cast<long double>(number.as_integer()) : number.as_double();
+}
 
 int compare(Run& run, Value left, Value right) { return compare_values(run, left, right, -1); }
 

@@ -7,6 +7,9 @@ namespace weir::jq {
 /// jq's total order: negative, zero or positive. NaN is below every number, and below itself.
 int compare(Run& run, Value left, Value right);
 
+/// A number in a type that holds every 64-bit integer exactly.
+long double widened(Value number);
+
 bool equal_in_depth(Run& run, Value left, Value right);
 
 [[gnu::always_inline]] inline bool equal(Run& run, Value left, Value right) {

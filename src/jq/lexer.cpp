@@ -3,6 +3,7 @@
 #include <array>
 
 #include "jq/syntax.hpp"
+#include "record/json_characters.hpp"
 #include "record/json_string.hpp"
 
 namespace weir::jq {
@@ -10,7 +11,6 @@ namespace {
 
 using Type = Token::Type;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool starts_name(char c) { return c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); }
 
 constexpr auto long_symbols = std::to_array<std::string_view>(

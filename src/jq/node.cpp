@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "record/json_characters.hpp"
 #include "record/keep.hpp"
 
 namespace weir::jq {
@@ -16,10 +17,6 @@ class Literal final : public Node {
  private:
   Value value_;
 };
-
-bool needs_escape(char c) {
-  return static_cast<unsigned char>(c) < ' ' || c == '"' || c == '\\' || c == 0x7f;
-}
 
 }  // namespace
 
@@ -57,7 +54,7 @@ bool each_combination(std::span<const Node* const> nodes, Run& run, Value input,
 void Graph::adopt(Node* node) { nodes_.push_back(std::unique_ptr<Node>(node)); }
 
 Value Graph::keep(Value value) {
-  if (value.form() == Form::string && std::ranges::none_of(value.raw(), needs_escape)) {
+  if (value.form() == Form::string && std::ranges::none_of(value.raw(), needs_json_escape)) {
     value = Value::plain_string(value.raw());
   }
   return make_constant(value, constants_);

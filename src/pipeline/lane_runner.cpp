@@ -1,7 +1,6 @@
 #include "pipeline/lane_runner.hpp"
 
 #include <algorithm>
-#include <ctime>
 
 #include "connectors/changes/change.hpp"
 #include "pipeline/taps.hpp"
@@ -20,12 +19,6 @@ bool is_live(const config::SourceSpec& source) {
   std::error_code ignored;
   return source.url.scheme == "file" &&
          (source.url.path == "-" || std::filesystem::is_other(source.url.local_path(), ignored));
-}
-
-uint64_t thread_cpu_ns() {
-  timespec used{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  return (used.tv_sec * 1'000'000'000) + used.tv_nsec;
 }
 
 }  // namespace
@@ -125,9 +118,7 @@ void LaneRunner::fail(const Error& error) {
 void LaneRunner::post(Task task) {
   tasks_.post([this, task = std::move(task)] mutable {
     try {
-      const uint64_t before = thread_cpu_ns();
-      if (!failed()) task();
-      cpu_.add(thread_cpu_ns() - before);
+      if (!failed()) cpu_.run(task);
     } catch (const std::exception& error) {
       fail({ErrorKind::fatal, error.what()});
     }

@@ -8,6 +8,7 @@
 #include <optional>
 #include <stop_token>
 
+#include "pipeline/cpu_meter.hpp"
 #include "pipeline/router.hpp"
 #include "pipeline/step_runner.hpp"
 
@@ -108,7 +109,7 @@ class LaneRunner {
   Contexts contexts_;
   metrics::Counter& received_;
   metrics::Counter& bytes_;
-  metrics::Counter& cpu_;
+  CpuMeter cpu_;
 
   const Ages ages_;
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "record/json_characters.hpp"
 #include "record/json_escapes.hpp"
 #include "record/json_string.hpp"
 #include "record/limits.hpp"
@@ -13,10 +14,6 @@ namespace weir {
 namespace {
 
 using Form = Value::Form;
-
-bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 // A bit for each of the sixteen bytes at `at` that is not a digit.
 unsigned non_digits(const char* at) {
@@ -245,7 +242,7 @@ class JsonGrammar::Pass {
     const char* const next = text_ + token_[1];
     const bool is_number = *begin == '-' || is_digit(*begin);
     const char* const end = is_number ? number_end(begin) : literal_end(begin);
-    if (end == nullptr || (end != next && !is_space(*end))) [[unlikely]]
+    if (end == nullptr || (end != next && !is_json_space(*end))) [[unlikely]]
       return grammar_.fail(at, is_number ? "a number is malformed" : "a value is expected");
     if (end != next) last_space_ = token_[1];
     ++token_;
@@ -304,7 +301,13 @@ class JsonGrammar::Pass {
 const uint32_t* JsonGrammar::parse(const uint32_t* token, Value& out) {
   if (next_backslash_ < *token) [[unlikely]]
     find_backslash(*token);  // it was in a record that was skipped
-  return Pass(*this, token).run(out);
+  Value root;
+  const uint32_t* next = Pass(*this, token).run(root);
+  // Callers copy it whole, which stalls the processor unless it was stored whole.
+  uint64_t word = root.word_;
+  asm("" : "+r"(word));
+  out = std::bit_cast<Value>(_mm_set_epi64x(static_cast<int64_t>(root.meta_), static_cast<int64_t>(word)));
+  return next;
 }
 
 }  // namespace weir

@@ -4,6 +4,8 @@
 
 #include <bit>
 
+#include "record/json_characters.hpp"
+
 namespace weir {
 namespace {
 
@@ -50,10 +52,6 @@ char32_t take_code_point(std::string_view& rest) {
   return 0x10000 + ((unit - 0xd800) << 10) + (low - 0xdc00);
 }
 
-bool needs_escape(char c) {
-  return static_cast<unsigned char>(c) < 0x20 || c == '"' || c == '\\' || c == 0x7f;
-}
-
 size_t plain_prefix(std::string_view text) {
   size_t at = 0;
   for (; at + 16 <= text.size(); at += 16) {
@@ -64,7 +62,7 @@ size_t plain_prefix(std::string_view text) {
         _mm_movemask_epi8(_mm_or_si128(_mm_or_si128(control, is(0x7f)), _mm_or_si128(is('"'), is('\\'))));
     if (found != 0) return at + std::countr_zero(found);
   }
-  while (at < text.size() && !needs_escape(text[at])) ++at;
+  while (at < text.size() && !needs_json_escape(text[at])) ++at;
   return at;
 }
 

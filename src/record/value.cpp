@@ -25,23 +25,42 @@ bool may_repeat_a_key(std::span<const Member> members) {
   return false;
 }
 
-// Most numbers: no sign or exponent, and few enough digits that one division rounds correctly.
+// One to eight bytes, the last in the highest place, and zeros below the first.
+uint64_t as_word(std::string_view text) {
+  const size_t size = text.size();
+  const auto byte = [&](size_t at) { return uint64_t{static_cast<uint8_t>(text[at])} << (8 * at); };
+  const auto four = [&](size_t at) { return uint64_t{load_unaligned<uint32_t>(&text[at])} << (8 * at); };
+  return (size >= 4 ? four(0) | four(size - 4) : byte(0) | byte(size / 2) | byte(size - 1))
+         << (64 - (8 * size));
+}
+
+constexpr uint64_t each_byte = 0x0101'0101'0101'0101;
+
+// A bit in each byte that holds a sign, a point or a letter.
+uint64_t non_digits(uint64_t word) { return (word >> 5 | word >> 6) & ~(word >> 4) & each_byte; }
+
+int64_t value_of_digits(uint64_t word) {
+  return fast_float::parse_eight_digits_unrolled(word | ('0' * each_byte));
+}
+
+// Most numbers: up to 16 digits, or 7 with a point among them. A loop would mispredict at the end of each.
 Value short_number(std::string_view text) {
-  static constexpr std::array powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
-                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
-  if (text.size() > powers.size()) return {};
-  int64_t digits = 0;
-  size_t decimals = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] >= '0' && text[i] <= '9') {
-      digits = (digits * 10) + (text[i] - '0');
-    } else if (text[i] == '.') {
-      decimals = text.size() - 1 - i;
-    } else {
-      return {};
-    }
+  static constexpr std::array powers{1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1};
+  if (text.size() > 16) return {};
+  if (text.size() > 8) {
+    const uint64_t high = as_word(text.substr(0, text.size() - 8));
+    const auto low = load_unaligned<uint64_t>(text.end() - 8);
+    if ((non_digits(high) | non_digits(low)) != 0) return {};
+    return Value::integer((value_of_digits(high) * 100'000'000) + value_of_digits(low));
   }
-  return decimals == 0 ? Value::integer(digits) : Value::real(static_cast<double>(digits) / powers[decimals]);
+  const uint64_t word = as_word(text);
+  const uint64_t other = non_digits(word);
+  if (other == 0) return Value::integer(value_of_digits(word));
+  if ((word & (other * 0xff)) != other * '.') return {};
+  const uint64_t whole = word & (other - 1);
+  const uint64_t fraction = word & -(other << 8);
+  const auto digits = static_cast<double>(value_of_digits(whole << 8 | fraction));
+  return Value::real(digits / powers[std::countr_zero(other) / 8]);  // one division rounds correctly
 }
 
 }  // namespace

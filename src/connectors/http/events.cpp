@@ -1,9 +1,8 @@
 #include "connectors/http/events.hpp"
 
-#include <algorithm>
-
 #include "base/byte_order_mark.hpp"
 #include "base/text.hpp"
+#include "formats/lines.hpp"
 
 namespace weir::connectors {
 namespace {
@@ -40,9 +39,7 @@ void for_each_event(const http::Incoming& message, const formats::MessageFormat&
   body = without_byte_order_mark(body);
   if (json && is_one_document(trim(body)) && !declares_lines(message)) return take(body, 1);
   for (int64_t number = 1; !body.empty(); ++number) {
-    std::string_view line = body.substr(0, body.find('\n'));
-    body.remove_prefix(std::min(body.size(), line.size() + 1));
-    if (line.ends_with('\r')) line.remove_suffix(1);
+    const std::string_view line = formats::take_line(body);
     if (!trim(line).empty()) take(line, number);
   }
 }

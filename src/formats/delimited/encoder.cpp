@@ -123,7 +123,7 @@ class DelimitedWriter final : public FileWriter {
     RowCutter cutter(layout_->dialect);
     std::vector<uint32_t> bounds;
     Buffer text;
-    for (Batch old; WEIR_TRY(chunks.next(old, cutter)); old = Batch()) {
+    for (Batch old; WEIR_TRY(chunks.next(old, cutter, ChunkReader::LineEnds::counted)); old = Batch()) {
       if (old.decode) return fatal("a row is too long to add columns to; list every field in `columns`");
       for (Splitter splitter(old.input().view(), layout_->dialect); !splitter.done(); bounds.clear()) {
         const Splitter::Line line = splitter.next(bounds);

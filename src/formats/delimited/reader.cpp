@@ -45,7 +45,7 @@ class DelimitedReader final : public RecordReader {
       cutter_ = RowCutter(layout_->dialect);
       chunks_.resume();
     }
-    const auto chunk = WEIR_TRY(chunks_.next(batch, cutter_));
+    const auto chunk = WEIR_TRY(chunks_.next(batch, cutter_, ChunkReader::LineEnds::counted));
     if (!chunk || batch.decode) return chunk.has_value();
     TypeNotes notes;
     notes.is_text = true;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "jq/access.hpp"
 #include "jq/arithmetic.hpp"
@@ -35,17 +36,18 @@ template <bool least>
 Value extreme(Run& run, std::span<const Value> values, std::span<const Value> keys) {
   if (values.empty()) return Value::null();
   size_t best = 0;
-  Value best_parsed = keys[0].parsed_number();
+  const auto rough = [](Value key) { return key.is(Kind::number) ? key.as_double() : NAN; };
+  double best_rough = rough(keys[0]);
   for (size_t i = 1; i < values.size(); ++i) {
-    const Value parsed = keys[i].parsed_number();
-    int order = compare(run, parsed, best_parsed);
-    if (order == 0 && parsed.is(Kind::number))
-      order = compare(run, keys[i], keys[best]);  // their digits may differ
-    if ((order < 0) == least) {
-      best = i;
-      best_parsed = parsed;
-    }
+    // Doubles that differ settle it with no branch on which is less.
+    const double own = rough(keys[i]);
+    const bool less =
+        std::islessgreater(own, best_rough) ? own < best_rough : compare(run, keys[i], keys[best]) < 0;
+    const size_t takes = less == least ? 1 : 0;
+    best = std::array{best, i}[takes];
+    best_rough = std::array{best_rough, own}[takes];
   }
+  run.step(values.size());
   return values[best];
 }
 

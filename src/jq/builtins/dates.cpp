@@ -118,7 +118,8 @@ Value print_time(Run& run, Value input, Value format) {
   int64_t seconds = counted ? truncated(input) : utc_seconds(time);
   if (local && !counted) seconds = mktime(&time);
   if (!local && run.text(format) == iso_format && has_four_digit_year(seconds)) {
-    return Value::plain_string(run.arena.copy(format_time({seconds})));
+    char* const text = run.arena.allocate<char>(longest_time_text);
+    return Value::plain_string({text, write_time(text, {seconds})});
   }
   if (!convert(seconds, local, time)) return refuse_seconds(run);
   const std::string pattern = with_seconds(run.text(format), seconds);
