@@ -8,6 +8,8 @@ from pathlib import Path
 from bench.harness import Bench
 from bench.measure import Sample, watch_process
 
+BROKER_OPTIONS = ["-Xms2g", "-Xmx2g", "-XX:+UseParallelGC"]
+
 
 @contextlib.contextmanager
 def warm_jvm(

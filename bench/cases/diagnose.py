@@ -12,6 +12,8 @@ from pathlib import Path
 
 from bench import calls
 from bench.harness import Bench, Contender, benchmark
+from bench.jvm import BROKER_OPTIONS
+from bench.kafka_feed import PARTITIONS, Feed
 from bench.measure import Sample, run_command, watch_process
 from tests.servers.kafka import running_kafka
 from tests.support.http_client import request
@@ -87,10 +89,11 @@ def with_diagnosis(bench: Bench, source: str, work: Callable[[Running], Sample])
         weir.stop()
 
 
-def time_to_cause(
-    weir: Running, records: int, load: Callable[[], object], fail: Callable[[str], object]
-) -> Sample:
-    """During `load`, a request fails in one new service after another. The longest delay is the p99."""
+def time_to_cause(weir: Running, load: Callable[[], int], fail: Callable[[str], object]) -> Sample:
+    """During `load`, which gives its count, a request fails in one new service after another.
+
+    The longest delay stands as the p99.
+    """
 
     def delay_of(service: str) -> float:
         time.sleep(LIVE_SECONDS / 6)
@@ -100,11 +103,12 @@ def time_to_cause(
         return time.perf_counter() - ended
 
     with concurrent.futures.ThreadPoolExecutor() as pool:
-        loading, delays = pool.submit(watch_process, weir.process.pid, load), []
+        sent, delays = [], []
+        loading = pool.submit(watch_process, weir.process.pid, lambda: sent.append(load()))
         while len(delays) < 4 and not loading.done():
             delays.append(delay_of(f"probe-{len(delays)}"))
         sample = loading.result()
-    sample.records, sample.p99_seconds = records, max(delays)
+    sample.records, sample.p99_seconds = sent[0], max(delays)
     return sample
 
 
@@ -113,36 +117,32 @@ def from_kafka(bench: Bench) -> None:
     """The highest rate from a topic, and how soon a cause shows at half of it."""
     count = bench.scaled(3_000_000)
     path = calls.as_json(count)
-    with running_kafka(bench.folder, java_options=["-Xms2g", "-Xmx2g", "-XX:+UseParallelGC"]) as kafka:
+    with running_kafka(bench.folder, java_options=BROKER_OPTIONS) as kafka:
 
-        def feed(topic: str, rounds: int = 1, **limits: float) -> Sample:
-            folder = bench.path(f"feed-{topic}")
-            folder.mkdir()
-            for number in range(rounds):
-                (folder / f"{number}.jsonl").symlink_to(path)
-            sink = {"url": kafka.url(topic), "key": ".trace_id"} | limits
-            return run_command([PROGRAM, "run", bench.pipeline(f"{folder}/", sink)], env=bench.env)
-
-        def at_half_load(rate: float) -> Sample:
-            topic, rounds = kafka.topic(4), math.ceil(LIVE_SECONDS * rate / count)
+        def at_half_load(feed: Feed) -> Sample:
+            topic = kafka.topic(PARTITIONS, file_delete_delay_ms="0")
+            requests = feed.requests_for(topic)
 
             def fail(service: str) -> None:
                 call = {"trace_id": service, "timestamp": START_MS, "service": service, "code": 500}
                 kafka.produce(topic, [json.dumps(call)])
 
-            return with_diagnosis(
-                bench,
-                kafka.url(topic),
-                lambda weir: time_to_cause(
-                    weir, count * rounds, lambda: feed(topic, rounds, rate=rate), fail
-                ),
-            )
+            def work(weir: Running) -> Sample:
+                return time_to_cause(weir, lambda: feed.send(requests, LIVE_SECONDS), fail)
 
-        feed(full := kafka.topic(4))
+            sample = with_diagnosis(bench, kafka.url(topic), work)
+            assert kafka.count(topic) >= sample.records, "the broker did not take the feed"
+            kafka.admin.delete_topics([topic])[topic].result()
+            return sample
+
+        full = kafka.topic(PARTITIONS)
+        keyed = bench.pipeline(path, {"url": kafka.url(full), "key": ".trace_id"})
+        run_command([PROGRAM, "run", keyed], env=bench.env)
         backlog = bench.weir("diagnose", "--calls", f"{{url: '{kafka.url(full)}', until: end}}")
         bench.compare("calls from Kafka", count, [backlog])
         rate = count / backlog.median(lambda sample: sample.seconds) / 2
-        live = Contender("weir diagnose", lambda: at_half_load(rate), warm_up_runs=0)
+        feed = Feed(kafka, path, "trace_id", rate)
+        live = Contender("weir diagnose", lambda: at_half_load(feed), warm_up_runs=0)
         bench.compare(f"calls from Kafka, offered {rate:,.0f} a second", count, [live], max_p99_seconds=3)
 
 
@@ -154,7 +154,7 @@ def from_otlp(bench: Bench) -> None:
 
     def post(
         bodies: list[bytes], headers: dict[str, str], rounds: int = 1, rate: float = float("inf")
-    ) -> None:
+    ) -> int:
         start = time.perf_counter()
 
         def send(number: int, body: bytes) -> None:
@@ -164,6 +164,7 @@ def from_otlp(bench: Bench) -> None:
 
         with concurrent.futures.ThreadPoolExecutor(os.process_cpu_count() + 1) as pool:
             list(pool.map(send, itertools.count(), bodies * rounds))
+        return count * rounds
 
     def measure(name: str, path: Path, headers: dict[str, str]) -> None:
         bodies = (
@@ -181,7 +182,7 @@ def from_otlp(bench: Bench) -> None:
                 post([otlp_traces(service, span).encode()], JSON)
 
             rounds = math.ceil(LIVE_SECONDS * rate / count)
-            return time_to_cause(weir, count * rounds, lambda: post(bodies, headers, rounds, rate), fail)
+            return time_to_cause(weir, lambda: post(bodies, headers, rounds, rate), fail)
 
         full = Contender("weir diagnose", lambda: with_diagnosis(bench, f"otlp://{address}", flat_out))
         bench.compare(f"spans as OTLP {name}", count * FULL_ROUNDS, [full])

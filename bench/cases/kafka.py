@@ -9,15 +9,15 @@ from pathlib import Path
 
 from bench.cases.mapping import FLATTEN, MAX_PEAK_MB, SUMMARY, Mapping
 from bench.harness import Bench, Contender, benchmark, fingerprints
-from bench.jvm import warm_jvm
+from bench.jvm import BROKER_OPTIONS, warm_jvm
+from bench.kafka_feed import PARTITIONS, Feed
 from bench.measure import Sample, run_command, watch_process
 from tests.servers.kafka import Kafka, running_kafka
 from tests.support.maven import class_path
 from tests.support.program import PROGRAM, Running
 from tests.support.waiting import wait_until
 
-PARTITIONS = 4
-LATENCY_SECONDS = 4
+WARM_UP_SECONDS, LATENCY_SECONDS = 0.1, 4
 
 
 class Topics:
@@ -60,7 +60,7 @@ class Topics:
 
 @contextlib.contextmanager
 def loaded_broker(bench: Bench, mapping: Mapping) -> Iterator[Topics]:
-    with running_kafka(bench.folder, java_options=["-Xms2g", "-Xmx2g", "-XX:+UseParallelGC"]) as kafka:
+    with running_kafka(bench.folder, java_options=BROKER_OPTIONS) as kafka:
         yield Topics(bench, kafka, mapping)
 
 
@@ -83,7 +83,7 @@ def beside_streams(bench: Bench, mapping: Mapping) -> None:
             bench.compare(f"{mapping.title}, Kafka to Kafka", topics.count, [ours], [streams], MAX_PEAK_MB)
 
 
-def under_steady_load(topics: Topics, rate: float) -> Sample:
+def under_steady_load(topics: Topics, feed: Feed) -> Sample:
     """Latency is from the broker's appending of a record to its appending of the result, by its own clock."""
     bench, kafka = topics.bench, topics.kafka
     topics.input = topics.renew(topics.input, message_timestamp_type="LogAppendTime")
@@ -92,27 +92,28 @@ def under_steady_load(topics: Topics, rate: float) -> Sample:
     group = kafka.name("latency")
     pipeline = bench.pipeline(kafka.url(topics.input), kafka.url(topics.output), steps, name=group)
     weir = Running([PROGRAM, "run", pipeline], bench.path("latency"), env=bench.env, stdin=subprocess.DEVNULL)
-    try:
-        weir.wait_until_ready()
-        # A write every two milliseconds.
-        feed = {
-            "url": kafka.url(topics.input),
-            "key": ".id",
-            "rate": rate,
-            "batch_size": max(1, int(rate / 500)),
-        }
-        copies = max(1, round(rate * LATENCY_SECONDS / topics.count))
-        source = bench.path("feed.jsonl")
-        with source.open("wb") as file:
-            subprocess.run(["cat", *[topics.lines] * copies], stdout=file, check=True)
-        sample = watch_process(weir.process.pid, lambda: topics.run(source, feed))
+    requests, sent = feed.requests_for(topics.input), []
+
+    def await_results() -> None:
         wait_until(
             lambda: kafka.committed(group, topics.input) == kafka.ends(topics.input), "the last record"
         )
+
+    try:
+        weir.wait_until_ready()
+        feed.send(requests, WARM_UP_SECONDS)  # in which weir connects to its sink
+        await_results()
+        early = kafka.ends(topics.output)
+        sample = watch_process(weir.process.pid, lambda: sent.append(feed.send(requests, LATENCY_SECONDS)))
+        await_results()
     finally:
         weir.stop()
-    delays_ms = [m.timestamp()[1] - json.loads(m.value())["at"] for m in kafka.messages(topics.output)]
-    sample.records = topics.count * copies
+    delays_ms = [
+        message.timestamp()[1] - json.loads(message.value())["at"]
+        for message in kafka.messages(topics.output)
+        if message.offset() >= early[message.partition()]
+    ]
+    sample.records = sent[0]
     sample.p99_seconds = statistics.quantiles(delays_ms, n=100)[-1] / 1000
     return sample
 
@@ -121,7 +122,8 @@ def at_half_load(bench: Bench, mapping: Mapping) -> None:
     with loaded_broker(bench, mapping) as topics:
         full = topics.contender("weir run", topics.map_with_weir)
         rate = topics.count / min(full.run_once().seconds for _ in range(3)) / 2
-        ours = Contender("weir run", lambda: under_steady_load(topics, rate))
+        feed = Feed(topics.kafka, topics.lines, "id", rate)
+        ours = Contender("weir run", lambda: under_steady_load(topics, feed))
         title = f"{mapping.title}, Kafka to Kafka, offered {rate:,.0f} a second"
         bench.compare(title, topics.count, [ours], max_p99_seconds=0.01)
 

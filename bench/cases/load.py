@@ -1,6 +1,8 @@
 """The load generator at its highest rate. Each plan asks for all its events at once, so it falls short."""
 
+import contextlib
 import dataclasses
+import itertools
 import json
 from pathlib import Path
 from typing import Any
@@ -8,7 +10,8 @@ from typing import Any
 import yaml
 
 from bench.harness import Bench, Contender, benchmark
-from bench.jvm import warm_jvm
+from bench.jvm import BROKER_OPTIONS, warm_jvm
+from bench.kafka_feed import PARTITIONS
 from bench.measure import Sample, run_command
 from bench.web import requests_made, running_nginx, wrk_command
 from tests.servers.kafka import running_kafka
@@ -16,7 +19,6 @@ from tests.support.maven import class_path
 from tests.support.program import PROGRAM
 
 EVENT_BYTES = 200
-PARTITIONS = 4
 
 
 def event_file(bench: Bench) -> Path:
@@ -41,10 +43,10 @@ def generate(bench: Bench, count: int, send: dict[str, Any], watch: list[Any] | 
 
 @benchmark("load-kafka")
 def load_kafka(bench: Bench) -> None:
-    """Stamped events of 200 bytes to Kafka, beside kafka-producer-perf-test in a warm JVM, without stamps."""
+    """Stamped events of 200 bytes to Kafka, beside kafka-producer-perf-test with and without the stamps."""
     count, events = bench.scaled(3_000_000), event_file(bench)
     jars = class_path(Path(__file__).parents[1] / "producer.pom.xml")
-    with running_kafka(bench.folder, java_options=["-Xms2g", "-Xmx2g", "-XX:+UseParallelGC"]) as kafka:
+    with running_kafka(bench.folder, java_options=BROKER_OPTIONS) as kafka, contextlib.ExitStack() as jvms:
         topics = [kafka.topic(PARTITIONS)]
 
         def renew() -> None:
@@ -56,24 +58,30 @@ def load_kafka(bench: Bench) -> None:
                 bench, count, {"to": {"url": kafka.url("events"), "twin": topics[-1]}, "events": str(events)}
             )
 
-        settings = [f"bootstrap.servers={kafka.address}", "acks=all", "batch.size=1000000", "linger.ms=5"]
-        arguments = ["--num-records", count, "--throughput", -1, "--payload-file", events]
-        options = ["-Dorg.slf4j.simpleLogger.defaultLogLevel=error"]
-        with warm_jvm(
-            bench, "ProducerPeer", jars, [*arguments, "--producer-props", *settings], options
-        ) as run:
-            ours = Contender(
-                "weir load", run_weir, lambda: kafka.count(topics[-1]) - 1, renew
-            )  # less the probe
-            peer = Contender(
-                "kafka-producer-perf-test",
-                lambda: run(topics[-1]),
-                lambda: kafka.count(topics[-1]),
-                renew,
-                target=2,
+        def written(probes: int) -> tuple[int, set[tuple[object, ...]]]:
+            some = itertools.islice(kafka.messages(topics[-1]), 1000)
+            shapes = {(message.value(), *dict(message.headers() or ())) for message in some}
+            return kafka.count(topics[-1]) - probes, shapes
+
+        def peer(name: str, request: str, **more: Any) -> Contender:
+            """In a JVM of its own, which is compiled for that work alone."""
+            settings = [f"bootstrap.servers={kafka.address}", "acks=all", "batch.size=1000000", "linger.ms=5"]
+            arguments = ["--num-records", count, "--throughput", -1, "--payload-file", events]
+            arguments += ["--producer-props", *settings]
+            options = ["-Dorg.slf4j.simpleLogger.defaultLogLevel=error"]
+            run = jvms.enter_context(warm_jvm(bench, "ProducerPeer", jars, arguments, options))
+            return Contender(
+                name,
+                lambda: run(topics[-1] + request),
+                before=renew,
                 per_cpu_second=True,
+                warm_up_runs=2,
+                **more,
             )
-            bench.compare("load generator to Kafka", count, [ours], [peer])
+
+        ours = Contender("weir load", run_weir, lambda: written(probes=1), renew)
+        stamped = peer("perf-test", " stamped", output=lambda: written(probes=0), target=2)
+        bench.compare("load generator to Kafka", count, [ours], [stamped, peer("perf-test, unstamped", "")])
 
 
 def beside_wrk(bench: Bench, url: str, connections: int) -> None:

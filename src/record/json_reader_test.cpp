@@ -54,6 +54,20 @@ TEST(JsonReader, SaysWhereAndWhy) {
   EXPECT_TRUE(rewritten(std::string(100'000, '[')).ends_with("nests deeper than the limit of 1000"));
 }
 
+TEST(JsonReader, ParsesNumbersOfEveryShortShapeAsTheCLibraryDoes) {
+  const std::string digits = "98706543210123456789";
+  for (const char* sign : {"", "-"}) {
+    for (size_t length = 1; length <= 18; ++length) {
+      const std::string whole = sign + digits.substr(0, length);
+      EXPECT_EQ(Value::number_text(whole).parsed_number().as_integer(), std::stoll(whole));
+      for (const std::string rest : {".5", ".05", ".120", ".000001", ".9999999", "e2", "E-2", ".5e+1"}) {
+        for (const std::string& text : {whole + rest, "0" + rest})
+          EXPECT_EQ(Value::number_text(text).as_double(), std::stod(text)) << text;
+      }
+    }
+  }
+}
+
 TEST(JsonWriter, SpellsComputedNumbersAsJqDoes) {
   const std::vector<std::pair<double, std::string>> cases{{0.1, "0.1"},
                                                           {3, "3"},

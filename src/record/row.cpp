@@ -8,7 +8,9 @@ namespace weir {
 
 const Header* Envelope::header(std::string_view name) const {
   for (size_t i = headers.size(); i-- > 0;) {
-    if (equals_ignoring_case(headers[i].name, name)) return &headers[i];
+    const std::string_view own = headers[i].name;
+    if (own.size() == name.size() && (same_bytes(own, name) || equals_ignoring_case(own, name)))
+      return &headers[i];
   }
   return nullptr;
 }

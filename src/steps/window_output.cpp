@@ -84,7 +84,7 @@ void WindowOutput::send(KeyedStep::Emit emit) {
     batch.rows[i].body = Value::bytes(batch.input().view().substr(begin, ends_[i] - 1 - begin));
   }
   // Parsing is left to the workers, so that it runs on every core.
-  static const auto json = *formats::MessageFormatOptions("json").make({});
+  static const auto json = formats::json_messages();
   batch.decode = [](Batch& closed) { json->decode(closed); };
 
   Audience audience = std::exchange(audience_, {});
