@@ -225,9 +225,10 @@ def test_headers_and_meta_are_visible_but_credentials_are_not(weir):
     assert request(listener.url + "?q=a+b%26c&flag", "1", "PUT", headers).status == 200
     meta = {"method": "PUT", "path": "/events", "query": {"q": "a b&c", "flag": ""}}
     assert listener.events() == [{"headers": {"x-tenant": "acme", "x-signature": "s"}, "meta": meta}]
-    assert listener.post("{", headers=headers).status == 400
+    assert request(listener.url + "?shop=north&api_key=hush-hush", "{", headers=headers).status == 400
     letters = json.dumps(weir.dead_letters())
     assert "acme" in letters
+    assert "north" in letters
     assert "hush-hush" not in letters
 
 

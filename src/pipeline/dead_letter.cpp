@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include "connectors/changes/change.hpp"
+#include "connectors/http/credentials.hpp"
 #include "formats/column_type.hpp"
 #include "pipeline/stored_bytes.hpp"
 #include "record/edit.hpp"
@@ -118,7 +119,7 @@ Value make_dead_letter(const Refusal& refusal, const Definition& pipeline, const
   if (formats::TypeNotes::of(*record.origin).is_text) letter.set("text_fields", Value::boolean(true));
   write_envelope(*refusal.row.envelope, letter, arena);
   if (const Value details = record.origin->details; details.present() && details.size(arena) > 0)
-    letter.set("meta", make_constant(details, arena));
+    letter.set("meta", make_constant(connectors::without_credentials(details, arena), arena));
   if (!pipeline.file.empty()) letter.text("pipeline_file", pipeline.file.native());
   return letter.finish();
 }

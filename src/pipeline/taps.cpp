@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include "clients/http/fields.hpp"
 #include "pipeline/definition.hpp"
 #include "record/edit.hpp"
 #include "record/json_writer.hpp"
@@ -22,7 +23,8 @@ std::string as_json(const Row& row) {
   };
   ObjectBuilder headers(arena);
   for (const auto& [name, value] : row.envelope->headers) {
-    headers.set(Value::string_or_bytes(name), names_a_secret(name) ? Value::string("***") : bytes(value));
+    headers.set(Value::string_or_bytes(name),
+                http::names_a_credential(name) ? Value::string("***") : bytes(value));
   }
   const std::string origin = describe(*row.record);
   ObjectBuilder object(arena);

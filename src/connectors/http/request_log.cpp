@@ -5,6 +5,7 @@
 #include "base/clock.hpp"
 #include "base/time_text.hpp"
 #include "clients/http/fields.hpp"
+#include "connectors/http/credentials.hpp"
 #include "formats/message_batch.hpp"
 #include "record/edit.hpp"
 #include "record/json_writer.hpp"
@@ -25,10 +26,7 @@ void RequestLog::add(Value request, std::span<const Header> headers, std::string
   Arena arena;
   const Result<Value> body = formats::parse_message(format_, event, arena);
   if (!body) return;  // its sender is told so
-  ObjectBuilder query(arena);
-  for (const Member& parameter : request.get("query", arena).members(arena)) {
-    if (!http::names_a_credential(parameter.name())) query.set(parameter.key, parameter.value);
-  }
+  request = without_credentials(request, arena);
   ObjectBuilder fields(arena);
   for (const auto& [name, value] : headers) {
     if (!http::names_a_credential(name)) fields.set(name, Value::string_or_bytes(value.value_or("")));
@@ -36,8 +34,7 @@ void RequestLog::add(Value request, std::span<const Header> headers, std::string
   const std::string time = format_time(Timestamp::from_units(Clock::system().epoch_ms(), 1000));
   ObjectBuilder line(arena);
   line.set("time", Value::string(time));
-  for (const std::string_view name : {"method", "path"}) line.set(name, request.get(name, arena));
-  line.set("query", query.finish());
+  for (const std::string_view name : {"method", "path", "query"}) line.set(name, request.get(name, arena));
   line.set("headers", fields.finish());
   line.set(body->form() == Value::Form::bytes ? "body_base64" : "body", *body);
   write_json(line.finish(), lines_, arena);
