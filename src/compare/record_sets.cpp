@@ -5,7 +5,7 @@
 
 #include "compare/skimmer.hpp"
 #include "record/json_reader.hpp"
-#include "record/json_writer.hpp"
+#include "record/json_text.hpp"
 
 namespace weir::compare {
 namespace {
@@ -76,10 +76,7 @@ class Share {
 
 std::string_view RecordSets::text_of(Value body, Arena& arena) {
   if (const auto source = body.compact_source()) return *source;
-  thread_local Buffer json;
-  json.clear();
-  if (body.present()) write_json(body, json, arena);
-  return arena.copy(json.view());
+  return body.present() ? json_text(body, arena) : "";
 }
 
 Result<Tally> RecordSets::compare(size_t threads) {

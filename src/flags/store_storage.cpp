@@ -39,8 +39,8 @@ class StoreStorage final : public Storage {
     std::vector<std::pair<std::string, std::string>> rows;
     WEIR_TRY(store_.use(Channel::control, [&](sql::Connection& connection) {
       return connection.query(
-          "SELECT name, definition FROM weir_flags "
-          "WHERE (name, version) IN (SELECT name, max(version) FROM weir_flags GROUP BY name)",
+          "SELECT name, definition FROM weir_flags WHERE (name, version) IN (SELECT name, max(version) FROM "
+          "weir_flags GROUP BY name)",
           {}, [&](sql::Fields row) {
             rows.emplace_back(row[0].bytes, row[1].bytes);
             return true;

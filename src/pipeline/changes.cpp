@@ -37,8 +37,7 @@ void warn_within(const config::Node& node, std::string_view name) {
   if (!is_condition || !calls_now(node.text)) return;
   log::warning(
       "{}: this condition uses now, but is judged only when a document changes; schedule `weir verify "
-      "--repair` "
-      "to keep the target right",
+      "--repair` to keep the target right",
       node.place());
 }
 

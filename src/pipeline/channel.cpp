@@ -194,13 +194,11 @@ Status inherit(const ChannelSourceSpec& source, Feeders& feeders, size_t depth) 
 const bool registered = config::Registry<config::SourceSpec>::add<ChannelSourceSpec>(
                             {"channel"},
                             "`channel://NAME` reads what other pipelines of the same `weir run` write to "
-                            "that channel, and ends when "
-                            "they all have.") &&
+                            "that channel, and ends when they all have.") &&
                         config::Registry<config::SinkSpec>::add<ChannelSinkSpec>(
                             {"channel"},
                             "`channel://NAME` hands records to another pipeline of the same `weir run`. They "
-                            "are acknowledged only "
-                            "when that one has delivered them.");
+                            "are acknowledged only when that one has delivered them.");
 
 }  // namespace
 

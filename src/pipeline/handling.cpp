@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "record/edit.hpp"
 #include "record/json_reader.hpp"
-#include "record/json_writer.hpp"
+#include "record/json_text.hpp"
 #include "record/stamps.hpp"
 
 namespace weir::pipeline {
@@ -16,16 +16,12 @@ constexpr std::array<std::string_view, 9> outcome_members{
     "id", "status", "output", "key", "headers", "sink", "error", "duration_ms", "pending"};
 
 std::string json_of(Value value, Arena& scratch) {
-  if (!value.present()) return {};
-  thread_local Buffer json;
-  json.clear();
-  write_json(value, json, scratch);
-  return std::string(json.view());
+  return std::string(value.present() ? json_text(value, scratch) : "");
 }
 
 std::string text_of(Value value, Arena& scratch) {
   if (value.kind() <= Kind::null) return {};
-  return value.is(Kind::string) ? std::string(value.text(scratch)) : to_json(value);
+  return text_or_json(value, scratch);
 }
 
 std::string json_without_stamps(Value headers, Arena& scratch) {
@@ -64,8 +60,7 @@ Status Handling::add(Value outcome, Arena& scratch) {
     if (std::ranges::contains(outcome_members, member.name())) continue;
     return bad_record(
         "an outcome has the unknown member \"{}\"; it may have id, status, output, key, headers, sink, "
-        "error, "
-        "duration_ms and pending",
+        "error, duration_ms and pending",
         member.name());
   }
   const auto part = [&](std::string_view name) { return outcome.get(name, scratch); };

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "pipeline/stored_bytes.hpp"
 #include "record/json_reader.hpp"
-#include "record/json_writer.hpp"
+#include "record/json_text.hpp"
 
 namespace weir::pipeline {
 namespace {
@@ -29,7 +29,7 @@ Value headers_of(std::span<const Header> headers, Arena& arena) {
 
 std::optional<std::string_view> text_of(Value value, Arena& arena) {
   if (value.kind() <= Kind::null) return std::nullopt;
-  return value.is(Kind::string) ? value.text(arena) : arena.copy(to_json(value));
+  return arena.copy(text_or_json(value, arena));
 }
 
 Result<std::span<const Header>> read_headers(Value headers, Arena& arena) {

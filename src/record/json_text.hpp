@@ -12,4 +12,9 @@ inline std::string_view json_text(Value value, Arena& arena) {
   return arena.copy(json.view());
 }
 
+/// A string's own text, and anything else as canonical JSON.
+inline std::string text_or_json(Value value, Arena& scratch) {
+  return value.is(Kind::string) ? std::string(value.text(scratch)) : to_json(value);
+}
+
 }  // namespace weir

@@ -36,8 +36,8 @@ Status add_dead_letters(Store& store, std::span<const StoredDeadLetter> letters)
 
 Result<std::vector<StoredDeadLetter>> find_dead_letters(Store& store, const DeadLetterQuery& query) {
   const std::string text = fmt::format(
-      "SELECT id, pipeline, run, component, document FROM weir_dead_letters "
-      "WHERE {} = $1 AND {} = $2 AND id > $3 AND id <= $4 ORDER BY id LIMIT $5",
+      "SELECT id, pipeline, run, component, document FROM weir_dead_letters WHERE {} = $1 AND {} = $2 AND id "
+      "> $3 AND id <= $4 ORDER BY id LIMIT $5",
       query.pipeline.empty() ? "''" : "pipeline", query.component.empty() ? "''" : "component");
   const auto limit = static_cast<int64_t>(std::min<size_t>(query.limit, INT64_MAX));
   std::vector<StoredDeadLetter> page;

@@ -20,8 +20,8 @@ std::string containing(std::string_view text) {
 }
 
 constexpr std::string_view matching =
-    "FROM weir_file_reports WHERE finished_ms >= $1 AND $2 IN ('', customer) "
-    "AND ($3 = '%%' OR lower(customer) LIKE lower($3) ESCAPE '!' OR lower(file) LIKE lower($3) ESCAPE '!')";
+    "FROM weir_file_reports WHERE finished_ms >= $1 AND $2 IN ('', customer) AND ($3 = '%%' OR "
+    "lower(customer) LIKE lower($3) ESCAPE '!' OR lower(file) LIKE lower($3) ESCAPE '!')";
 
 }  // namespace
 

@@ -40,8 +40,8 @@ class FilterSpec final : public config::StepSpec {
 const bool registered = config::Registry<config::StepSpec>::add<FilterSpec>(
     {"filter"},
     "Keeps the records for which a jq condition is true. A tombstone has no body to judge, so it stays, "
-    "unless "
-    "the condition uses `$key`, `$headers`, `$meta` or a variable: then it is judged with `.` as null.");
+    "unless the condition uses `$key`, `$headers`, `$meta` or a variable: then it is judged with `.` as "
+    "null.");
 
 }  // namespace
 }  // namespace weir::steps

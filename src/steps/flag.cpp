@@ -171,8 +171,7 @@ class FlagSpec final : public HostedSpec {
     options
         .add("key", settings_.key,
              "The `targetingKey`, such as `.customer` or `$key`. Records with one key get one variant. A "
-             "number "
-             "counts as its digits; null is in no percentage.")
+             "number counts as its digits; null is in no percentage.")
         .required();
     options
         .add("default", settings_.safe_variant,

@@ -167,8 +167,7 @@ Result<std::vector<std::string>> parse_fields(const config::Node& into) {
 const bool registered = config::Registry<config::StepSpec>::add<LookupStepSpec>(
     {"lookup"},
     "Enriches each record with what a store holds for its key. Keys are fetched in batches, each once, and "
-    "cached. "
-    "While the store is unavailable, records wait and keep their order.");
+    "cached. While the store is unavailable, records wait and keep their order.");
 
 }  // namespace
 

@@ -99,8 +99,7 @@ class RenameSpec final : public config::StepSpec {
 const bool registered = config::Registry<config::StepSpec>::add<RenameSpec>(
     {"rename"},
     "Shortens the keys of a record's objects, at every depth, from a dictionary. A record that has a key of "
-    "a "
-    "short name already is rejected, so the step can always be undone with `reverse`.");
+    "a short name already is rejected, so the step can always be undone with `reverse`.");
 
 }  // namespace
 }  // namespace weir::steps

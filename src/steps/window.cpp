@@ -332,10 +332,9 @@ class WindowSpec final : public config::StepSpec {
 const bool registered = config::Registry<config::StepSpec>::add<WindowSpec>(
     {"window"},
     "Gathers records by key, for a time or a count, into one record whose body is the array of their bodies. "
-    "It "
-    "has the window's key, and the headers and variables of its first record. `$window` holds `key`, "
-    "`closed_by` "
-    "and, with `time`, `start` and `end`. No record is acknowledged before its window is delivered.");
+    "It has the window's key, and the headers and variables of its first record. `$window` holds `key`, "
+    "`closed_by` and, with `time`, `start` and `end`. No record is acknowledged before its window is "
+    "delivered.");
 
 }  // namespace
 }  // namespace weir::steps

@@ -127,8 +127,7 @@ Result<std::unique_ptr<Lookup>> HttpLookupSpec::open_twin(const Context& context
 const bool registered = config::Registry<config::LookupSpec>::add<HttpLookupSpec>(
     {"http", "https"},
     "Makes a GET for each key, which is percent-encoded and takes the place of `{key}` in the URL. A 404 is "
-    "a "
-    "miss.");
+    "a miss.");
 
 }  // namespace
 }  // namespace weir::connectors

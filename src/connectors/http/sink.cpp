@@ -200,8 +200,7 @@ Result<std::unique_ptr<Sink>> HttpSinkSpec::open_twin(const Context& context) co
 const bool registered = config::Registry<config::SinkSpec>::add<HttpSinkSpec>(
     {"http", "https"},
     "Sends each event in a request, or with `batch_size` several. An event that the server refuses with a "
-    "4xx "
-    "is dead-lettered; a server that is down, busy or refusing credentials is retried.");
+    "4xx is dead-lettered; a server that is down, busy or refusing credentials is retried.");
 
 }  // namespace
 }  // namespace weir::connectors

@@ -144,10 +144,8 @@ class HttpSourceSpec final : public config::SourceSpec, public Replier {
 const bool registered = config::Registry<config::SourceSpec>::add<HttpSourceSpec>(
     {"http", "https"},
     "Listens for events, if the URL's host is `localhost` or an IP address, and answers each request once "
-    "they "
-    "are delivered. With `poll`, or any other host, it fetches the address instead. A listener requires "
-    "`token` "
-    "of its senders; a fetch sends it.");
+    "they are delivered. With `poll`, or any other host, it fetches the address instead. A listener requires "
+    "`token` of its senders; a fetch sends it.");
 
 }  // namespace
 }  // namespace weir::connectors

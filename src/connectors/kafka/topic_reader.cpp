@@ -192,8 +192,7 @@ Status TopicReader::handle_notice(const rd_kafka_message_t& notice, PartitionRea
   if (notice.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
     return fatal(
         "{} no longer has offset {}: records were deleted before they were read, by retention or with the "
-        "topic. "
-        "To go on without them, reset the group's offsets or name a new group ({})",
+        "topic. To go on without them, reset the group's offsets or name a new group ({})",
         name, reader->next(), reason);
   }
   if (loses_records(notice.err))

@@ -132,8 +132,7 @@ Result<std::unique_ptr<Source>> MongoSourceSpec::open(const Context& context) co
 const bool registered = config::Registry<config::SourceSpec>::add<MongoSourceSpec>(
     mongodb_schemes,
     "Reads a collection at `mongodb://USER:PASSWORD@HOST/DATABASE` once through, in the order of `_id`, "
-    "which "
-    "becomes `$key`; or follows its `changes`.");
+    "which becomes `$key`; or follows its `changes`.");
 
 }  // namespace
 }  // namespace weir::connectors

@@ -186,8 +186,7 @@ Result<std::unique_ptr<Sink>> OpenSearchSinkSpec::open(const Context& context) c
 const bool registered = config::Registry<config::SinkSpec>::add<OpenSearchSinkSpec>(
     {"opensearch", "opensearch+https", "elasticsearch", "elasticsearch+https"},
     "Writes each event as a document of the index that the URL names, through `_bulk`. A tombstone or a "
-    "delete "
-    "removes the document, and a change never overwrites a later version.");
+    "delete removes the document, and a change never overwrites a later version.");
 
 }  // namespace
 }  // namespace weir::connectors

@@ -45,8 +45,8 @@ end
 return n / 2)";
 
 constexpr std::string_view floor_script =
-    "if (redis.call('HGET', KEYS[1], 'floor') or '') < ARGV[1] then "
-    "redis.call('HSET', KEYS[1], 'floor', ARGV[1]) end";
+    "if (redis.call('HGET', KEYS[1], 'floor') or '') < ARGV[1] then redis.call('HSET', KEYS[1], 'floor', "
+    "ARGV[1]) end";
 
 class RedisLedger final : public Ledger {
  public:

@@ -36,8 +36,8 @@ Status create_table(sql::Connection& connection) {
   if (exists != 0) return {};
   const std::string statement = fmt::format(
       "CREATE TABLE weir_versions (owner text, key text{0}, stamp text{0} NOT NULL, deleted_ms bigint, "
-      "PRIMARY KEY (owner, key)); "
-      "CREATE INDEX weir_versions_deleted ON weir_versions (owner, deleted_ms) WHERE deleted_ms IS NOT NULL;",
+      "PRIMARY KEY (owner, key)); CREATE INDEX weir_versions_deleted ON weir_versions (owner, deleted_ms) "
+      "WHERE deleted_ms IS NOT NULL;",
       is_postgres(connection) ? " COLLATE \"C\"" : "");
   const Status created = connection.script(statement);
   if (created) return {};
@@ -202,12 +202,11 @@ class SqlLedger final : public Ledger {
     }
     const int64_t now_ms = Clock::system().epoch_ms();
     WEIR_TRY(connection.query(
-        fmt::format(
-            "INSERT INTO weir_versions SELECT $1, key, value, CASE WHEN value LIKE '%0' THEN "
-            "CAST($3 AS bigint) END FROM {} WHERE true ORDER BY key ON CONFLICT (owner, key) DO UPDATE "
-            "SET stamp = excluded.stamp, deleted_ms = excluded.deleted_ms "
-            "WHERE weir_versions.stamp <= excluded.stamp RETURNING key",
-            given_stamps(connection)),
+        fmt::format("INSERT INTO weir_versions SELECT $1, key, value, CASE WHEN value LIKE '%0' THEN CAST($3 "
+                    "AS bigint) END FROM {} WHERE true ORDER BY key ON CONFLICT (owner, key) DO UPDATE SET "
+                    "stamp = excluded.stamp, deleted_ms = excluded.deleted_ms WHERE weir_versions.stamp <= "
+                    "excluded.stamp RETURNING key",
+                    given_stamps(connection)),
         {owner_, as_json(stamps), now_ms}, [&](sql::Fields row) {
           wins.at(row[0].bytes) = true;
           return true;

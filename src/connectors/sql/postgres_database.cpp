@@ -104,10 +104,9 @@ class PostgresDatabase final : public Database {
 
   Status add_column_details(SqlTable& table) {
     return connection_->query(
-        "SELECT attname, format_type(atttypid, -1), (typcategory IN ('A', 'C', 'G'))::int, "
-        "(atthasdef OR attidentity <> '' OR typdefault IS NOT NULL)::int, (attgenerated <> '')::int "
-        "FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid "
-        "WHERE attrelid = $1::text::regclass AND attnum > 0",
+        "SELECT attname, format_type(atttypid, -1), (typcategory IN ('A', 'C', 'G'))::int, (atthasdef OR "
+        "attidentity <> '' OR typdefault IS NOT NULL)::int, (attgenerated <> '')::int FROM pg_attribute JOIN "
+        "pg_type ON pg_type.oid = atttypid WHERE attrelid = $1::text::regclass AND attnum > 0",
         {table.name}, [&](sql::Fields row) {
           const std::optional<size_t> index = table.find(row[0].bytes);
           if (!index) return true;
@@ -123,11 +122,10 @@ class PostgresDatabase final : public Database {
   Status add_indexes(SqlTable& table) {
     int64_t current = 0;
     return connection_->query(
-        "SELECT indexrelid::bigint, indisprimary::int, attname "
-        "FROM pg_index, unnest(indkey) WITH ORDINALITY AS k (number, place), pg_attribute "
-        "WHERE indrelid = $1::text::regclass AND indisunique AND indisvalid AND indpred IS NULL "
-        "AND indexprs IS NULL AND place <= indnkeyatts AND attrelid = indrelid AND attnum = number "
-        "ORDER BY indexrelid, place",
+        "SELECT indexrelid::bigint, indisprimary::int, attname FROM pg_index, unnest(indkey) WITH ORDINALITY "
+        "AS k (number, place), pg_attribute WHERE indrelid = $1::text::regclass AND indisunique AND "
+        "indisvalid AND indpred IS NULL AND indexprs IS NULL AND place <= indnkeyatts AND attrelid = "
+        "indrelid AND attnum = number ORDER BY indexrelid, place",
         {table.name}, [&](sql::Fields row) {
           if (std::exchange(current, row[0].integer) != row[0].integer) table.unique_keys.emplace_back();
           const size_t index = table.find(row[2].bytes).value_or(0);

@@ -14,8 +14,7 @@ class SqsSourceSpec final : public config::SourceSpec {
     options
         .add("read", read_,
              "Whether each message is a record, or a notification from S3 whose files are ingested. The "
-             "default "
-             "is `files` if there is an `archive` or `reports`, and otherwise `messages`.")
+             "default is `files` if there is an `archive` or `reports`, and otherwise `messages`.")
         .one_of({"messages", "files"});
     options.add(
         "visibility_timeout", hidden_for_,
@@ -129,8 +128,7 @@ class SqsSourceSpec final : public config::SourceSpec {
 const bool registered = config::Registry<config::SourceSpec>::add<SqsSourceSpec>(
     {"sqs"},
     "Reads the messages of an SQS queue, or ingests the files that S3's notifications in it name. Instances "
-    "share "
-    "the queue, and a message is deleted once all that came of it is delivered.");
+    "share the queue, and a message is deleted once all that came of it is delivered.");
 
 }  // namespace
 }  // namespace weir::connectors

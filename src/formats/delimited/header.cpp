@@ -125,8 +125,7 @@ Result<size_t> find_header_row(const Sample& sample, const DelimitedOptions& opt
   if (first.cells.size() >= sample.width || 2 * sample.agreeing < sample.rows.size()) return 0;
   return fatal(
       "line {} has {} but line {} has {}, split at \"{}\"; if the header is on line {}, set `skip_lines: "
-      "{}`, "
-      "and otherwise `skip_lines: 0` and `delimiter`",
+      "{}`, and otherwise `skip_lines: 0` and `delimiter`",
       first.line, counted(first.cells.size(), "field"), header.line, header.cells.size(),
       printable({&sample.dialect.delimiter, 1}), header.line, header.line - 1);
 }

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "clients/http/uri.hpp"
 #include "record/json_reader.hpp"
-#include "record/json_writer.hpp"
+#include "record/json_text.hpp"
 
 namespace weir::server {
 namespace {
@@ -24,8 +24,7 @@ Result<Request> Request::read(const http::Incoming& incoming, std::string_view n
     const Result<Value> body = parse_json(incoming.body.view(), arena);
     if (!body || !body->is(Kind::object)) return config_error("the body must be a JSON object");
     for (const Member& member : body->members(arena)) {
-      request.parameters_[std::string(member.key.text(arena))] =
-          member.value.is(Kind::string) ? std::string(member.value.text(arena)) : to_json(member.value);
+      request.parameters_[std::string(member.key.text(arena))] = text_or_json(member.value, arena);
     }
   }
   bool readable = is_text(request.name);

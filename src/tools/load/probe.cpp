@@ -174,8 +174,7 @@ class Prober {
   Failure missed(const Watch& watch, const Tally& tally) const {
     std::string hint =
         "the job must be running and serve test runs (`test_lane: true`, and this state store), `expect` "
-        "must "
-        "be right, and `timeout` longer than any window";
+        "must be right, and `timeout` longer than any window";
     if (tally.unmatched > 0) {
       hint = fmt::format("{} came that {}", counted(tally.unmatched, "record"),
                          watch.match ? "`match` finds no event for"

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "record/edit.hpp"
-#include "record/json_writer.hpp"
+#include "record/json_text.hpp"
 #include "record/keep.hpp"
 
 namespace weir::tools::load {
@@ -44,10 +44,6 @@ std::vector<std::string> identifying_values(const Row& event, const Send& send, 
   return values;
 }
 
-std::string text_of(Value scalar, Arena& arena) {
-  return scalar.is(Kind::string) ? std::string(scalar.text(arena)) : to_json(scalar);
-}
-
 }  // namespace
 
 // It fits 32 bits, and has no small factor, so that a job which samples every tenth event keeps it.
@@ -81,7 +77,7 @@ Result<Row> ProbeMark::put_on(const Row& event, const Send& send, const Plan& pl
     bool found = false;
     for (const Member& member : event.body.members(arena)) {
       if (!member.value.is(Kind::string) && !member.value.is(Kind::number)) continue;
-      const std::string text = text_of(member.value, arena);
+      const std::string text = text_or_json(member.value, arena);
       if (!is_id(member.name(), text)) continue;
       found = true;
       if (!is_in(text)) probe.body = with_member(probe.body, member.key, in_place_of(member.value), arena);

@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "compare/differences.hpp"
 #include "jq/program.hpp"
-#include "record/json_writer.hpp"
+#include "record/json_text.hpp"
 
 namespace weir::tools::mirror {
 namespace {
@@ -25,10 +25,6 @@ constexpr std::string_view normalising = R"jq(
   | gsub("#\\d+\\b|\\b(?=\($hex)*\\d)(?=\\d*[a-fA-F])\($hex){8,}\\b|(?<![\\d.])\\d{10,}"; "<id>")
   | gsub("(?<![A-Za-z0-9])(?=(?:[A-Za-z]*\\d){3})[A-Za-z0-9]{12,}"; "<id>")
 )jq";
-
-std::string text_of(Value scalar, Arena& scratch) {
-  return scalar.is(Kind::string) ? std::string(scalar.text(scratch)) : to_json(scalar);
-}
 
 std::string_view take_word(std::string_view& text) {
   const std::string_view word = text.substr(0, text.find_first_of(" \t\n&|;,=\"'<>"));
@@ -62,8 +58,8 @@ bool varies_alike(std::string_view first, std::string_view second, std::string_v
 Amendments::Amendments(Value expected, Value actual, Arena& scratch) {
   for (const compare::Difference& difference : compare::differences(expected, actual, scratch)) {
     if (difference.kind != compare::Difference::Kind::changed) continue;
-    const auto [left, right] =
-        pairs_.emplace_back(text_of(difference.expected, scratch), text_of(difference.actual, scratch));
+    const auto [left, right] = pairs_.emplace_back(text_or_json(difference.expected, scratch),
+                                                   text_or_json(difference.actual, scratch));
     add_words(left, right);
   }
 }

@@ -80,8 +80,7 @@ Page family_page(const Family& family) {
 Page commands_page(std::span<const CommandHelp> commands) {
   std::string body =
       "\nData goes to standard output, and logs to standard error. The exit status is 0 for success, 1 if "
-      "the command "
-      "could not finish, 2 for bad usage or configuration, and 3 for a failing verdict.\n";
+      "the command could not finish, 2 for bad usage or configuration, and 3 for a failing verdict.\n";
   for (const CommandHelp& command : commands) {
     std::string usage = "weir " + command.name;
     std::string table = "| Argument | Meaning |\n|---|---|\n";

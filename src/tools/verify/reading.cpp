@@ -10,7 +10,7 @@
 #include "pipeline/captured_run.hpp"
 #include "pipeline/dead_letter.hpp"
 #include "pipeline/services.hpp"
-#include "record/json_writer.hpp"
+#include "record/json_text.hpp"
 
 namespace weir::tools::verify {
 namespace {
@@ -74,13 +74,6 @@ struct InterceptingSpec final : config::SinkSpec, connectors::ChangeTarget {
   const GuardedSink::Stamps* pinned = nullptr;
 };
 
-std::string_view json_of(Value body, Arena& arena) {
-  thread_local Buffer json;
-  json.clear();
-  write_json(body, json, arena);
-  return arena.copy(json.view());
-}
-
 }  // namespace
 
 pipeline::Definition Reading::snapshot_into(std::shared_ptr<config::SinkSpec> sink, uint32_t generation,
@@ -107,7 +100,7 @@ Status Reading::read_source(const Take& take) const {
         document.state =
             connectors::clearing_of(row) == connectors::Clearing::none ? State::absent : State::truncate;
       } else {
-        document.content = as_bytes ? message.body.value_or("") : json_of(row.body, encoded.arena);
+        document.content = as_bytes ? message.body.value_or("") : json_text(row.body, encoded.arena);
       }
     }
     take(documents);
@@ -132,7 +125,7 @@ Status Reading::read_target(const Take& take) const {
     std::vector<Document> documents;
     for (const Row& row : rows) {
       documents.push_back({row.envelope->key.value_or(""), State::present,
-                           as_bytes ? row.body.content(batch.arena()) : json_of(row.body, batch.arena())});
+                           as_bytes ? row.body.content(batch.arena()) : json_text(row.body, batch.arena())});
     }
     take(documents);
   };

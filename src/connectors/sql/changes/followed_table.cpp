@@ -94,11 +94,11 @@ Status FollowedTable::check_identity() {
 }
 
 Result<bool> FollowedTable::is_published() {
-  return 0 < WEIR_TRY(connection().query_integer(
-                 "SELECT count(*) FROM pg_publication p, pg_publication_rel WHERE pubname = $1 "
-                 "AND prpubid = p.oid AND prrelid = to_regclass($2) "
-                 "AND pubinsert AND pubupdate AND pubdelete AND pubtruncate",
-                 {publication_, name()}));
+  return 0 <
+         WEIR_TRY(connection().query_integer(
+             "SELECT count(*) FROM pg_publication p, pg_publication_rel WHERE pubname = $1 AND prpubid = "
+             "p.oid AND prrelid = to_regclass($2) AND pubinsert AND pubupdate AND pubdelete AND pubtruncate",
+             {publication_, name()}));
 }
 
 Result<bool> FollowedTable::publish() {
