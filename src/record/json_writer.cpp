@@ -50,9 +50,11 @@ void write_real(double number, Buffer& out) {
 [[gnu::always_inline]] inline char* copy_text(char* to, std::string_view text) {
   constexpr size_t block_bytes = 32;
   constexpr size_t page_bytes = 4096;
-  const bool is_watched = __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+  return copy_bytes(to, text);
+#endif
   const bool ends_page = std::bit_cast<uintptr_t>(text.data()) % page_bytes > page_bytes - block_bytes;
-  if (is_watched || text.size() - 1 >= block_bytes || ends_page) return copy_bytes(to, text);
+  if (text.size() - 1 >= block_bytes || ends_page) return copy_bytes(to, text);
   std::memcpy(to, text.data(), block_bytes);
   return to + text.size();
 }
