@@ -22,6 +22,7 @@ def class_path(pom):
         if not jars.exists():
             partial = jars.with_suffix(".part")
             command = ["mvn", "--batch-mode", "--quiet", "--file", pom, COPY_DEPENDENCIES]
+            command += [f"-Dmaven.repo.local={cache / 'repository'}"]  # Java ignores $HOME
             command += [f"-Djavax.net.ssl.trustStore={path}" for path in SYSTEM_TRUST_STORES if path.exists()]
             subprocess.run([*command, f"-DoutputDirectory={partial}"], check=True, cwd=cache)
             partial.rename(jars)
