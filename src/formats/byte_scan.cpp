@@ -1,6 +1,7 @@
 #include "formats/byte_scan.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/vector_targets.hpp"
 
@@ -26,26 +27,35 @@ size_t count(std::string_view text, char byte) {
   return found + std::ranges::count(text.substr(at), byte);
 }
 
-// Most blocks hold the byte once or not at all. A branch on which would mispredict for each.
+// Most blocks hold the byte once or not at all, and a branch on which would mispredict. So those that hold it
+// are gathered first.
 void find_all(std::string_view text, char byte, Buffer& places) {
-  constexpr size_t slice_bytes = 4096;
+  constexpr size_t slice_bytes = 16'384;
+  struct Block {
+    uint64_t hits;
+    size_t start;
+  };
   const Bytes tag;
   const auto* data = reinterpret_cast<const uint8_t*>(text.data());
   const auto wanted = hn::Set(tag, static_cast<uint8_t>(byte));
+  std::array<Block, slice_bytes / hn::MaxLanes(tag)> blocks;
   for (size_t at = 0; at < text.size();) {
-    char* to = places.reserve((slice_bytes + 1) * sizeof(uint32_t));
-    for (const size_t end = std::min(text.size(), at + slice_bytes); at < end; at += hn::Lanes(tag)) {
-      uint64_t hits = hn::BitsFromMask(tag, hn::Eq(hn::LoadU(tag, data + at), wanted));
-      if (end - at < hn::Lanes(tag)) [[unlikely]]
-        hits &= (uint64_t{1} << (end - at)) - 1;
+    const size_t end = std::min(text.size(), at + slice_bytes);
+    Block* last = blocks.data();
+#pragma GCC unroll 4
+    for (; at < end; at += hn::Lanes(tag)) {
+      const uint64_t hits = hn::BitsFromMask(tag, hn::Eq(hn::LoadU(tag, data + at), wanted));
+      *last = {hits, at};
+      last += hits != 0 ? 1 : 0;
+    }
+    auto* to = reinterpret_cast<uint32_t*>(places.reserve(slice_bytes * sizeof(uint32_t)));
+    for (auto [hits, start] : std::span(blocks.data(), last)) {
       do {
-        const size_t kept = hits != 0 ? sizeof(uint32_t) : 0;
-        const auto place = static_cast<uint32_t>(at + take_mark(hits));
-        std::memcpy(to, &place, sizeof place);
-        to += kept;
+        *to = start + take_mark(hits);
+        to += *to < end ? 1 : 0;
       } while (hits != 0);
     }
-    places.commit(to);
+    places.commit(reinterpret_cast<char*>(to));
   }
 }
 

@@ -107,7 +107,8 @@ std::string_view take_digits(std::string_view& text) {
 }
 
 bool take_one_of(std::string_view& text, std::string_view choices) {
-  const bool found = !text.empty() && choices.contains(text[0]);
+  const bool found =
+      !text.empty() && std::ranges::any_of(choices, [&](char choice) { return choice == text[0]; });
   if (found) text.remove_prefix(1);
   return found;
 }

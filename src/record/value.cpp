@@ -26,7 +26,7 @@ bool may_repeat_a_key(std::span<const Member> members) {
 }
 
 // One to eight bytes, the last in the highest place, and zeros below the first.
-uint64_t as_word(std::string_view text) {
+[[gnu::always_inline]] inline uint64_t as_word(std::string_view text) {
   const size_t size = text.size();
   const auto byte = [&](size_t at) { return uint64_t{static_cast<uint8_t>(text[at])} << (8 * at); };
   const auto four = [&](size_t at) { return uint64_t{load_unaligned<uint32_t>(&text[at])} << (8 * at); };
