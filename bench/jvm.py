@@ -8,7 +8,7 @@ from pathlib import Path
 from bench.harness import Bench
 from bench.measure import Sample, watch_process
 
-BROKER_OPTIONS = ["-Xms2g", "-Xmx2g", "-XX:+UseParallelGC"]
+BROKER_OPTIONS = ["-Xms4g", "-Xmx4g", "-Xmn3g", "-XX:+AlwaysPreTouch", "-XX:+UseParallelGC"]
 
 
 @contextlib.contextmanager

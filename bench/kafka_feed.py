@@ -28,6 +28,10 @@ def logged_batches(folder: Path) -> Iterator[bytes]:
                 yield bytes(LENGTH_AT) + head[LENGTH_AT:] + log.read(int.from_bytes(head[LENGTH_AT:]))
 
 
+def records_in(batch: bytes) -> int:
+    return int.from_bytes(batch[COUNT_AT : COUNT_AT + 4])
+
+
 def produce_request(topic: str, batches: dict[int, bytes]) -> bytes:
     no_text, leader_only, timeout_ms = -1, 1, 30_000
     body = struct.pack(">hhihhhii", PRODUCE, VERSION, 0, no_text, no_text, leader_only, timeout_ms, 1)
@@ -58,14 +62,14 @@ class Feed:
         ]
         kafka.admin.delete_topics([staging])[staging].result()
 
+    def bytes_in(self, seconds: float) -> int:
+        batches = [batch for write in self.writes for batch in write.values()]
+        return round(seconds * self.rate * sum(map(len, batches)) / sum(map(records_in, batches)))
+
     def requests_for(self, topic: str) -> list[tuple[int, bytes]]:
         """Each with its number of records."""
         return [
-            (
-                sum(int.from_bytes(batch[COUNT_AT : COUNT_AT + 4]) for batch in batches.values()),
-                produce_request(topic, batches),
-            )
-            for batches in self.writes
+            (sum(map(records_in, write.values())), produce_request(topic, write)) for write in self.writes
         ]
 
     def send(self, requests: list[tuple[int, bytes]], seconds: float) -> int:

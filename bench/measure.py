@@ -1,12 +1,14 @@
 """What one run costs."""
 
+import contextlib
 import os
 import re
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,6 +36,30 @@ def wait_until_idle(longest_seconds: float = 3) -> None:
         time.sleep(0.1)
         if busy_ticks() - before <= 1:
             return
+
+
+@contextlib.contextmanager
+def memory_at_hand(folder: Path, size: int, seconds: float) -> Iterator[None]:
+    """Takes memory beforehand, and frees it evenly over `seconds`, for a server whose files grow meanwhile.
+
+    A virtual machine hands free memory back to its host. Getting it again stalls a broker for tens of
+    milliseconds at a time, which would be taken for weir's latency.
+    """
+    with tempfile.TemporaryFile(dir=folder) as ballast:
+        os.posix_fallocate(ballast.fileno(), 0, size)
+        ended, start = threading.Event(), time.monotonic()
+
+        def release() -> None:
+            while not ended.wait(0.01):
+                ballast.truncate(int(size * max(0, 1 - (time.monotonic() - start) / seconds)))
+
+        releasing = threading.Thread(target=release)
+        releasing.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            releasing.join()
 
 
 def run_command(

@@ -14,7 +14,7 @@ from bench import calls
 from bench.harness import Bench, Contender, benchmark
 from bench.jvm import BROKER_OPTIONS
 from bench.kafka_feed import PARTITIONS, Feed
-from bench.measure import Sample, run_command, watch_process
+from bench.measure import Sample, memory_at_hand, run_command, watch_process
 from tests.servers.kafka import running_kafka
 from tests.support.http_client import request
 from tests.support.otlp import JSON, otlp_span, otlp_traces
@@ -128,7 +128,8 @@ def from_kafka(bench: Bench) -> None:
                 kafka.produce(topic, [json.dumps(call)])
 
             def work(weir: Running) -> Sample:
-                return time_to_cause(weir, lambda: feed.send(requests, LIVE_SECONDS), fail)
+                with memory_at_hand(bench.folder, feed.bytes_in(LIVE_SECONDS), LIVE_SECONDS):
+                    return time_to_cause(weir, lambda: feed.send(requests, LIVE_SECONDS), fail)
 
             sample = with_diagnosis(bench, kafka.url(topic), work)
             assert kafka.count(topic) >= sample.records, "the broker did not take the feed"

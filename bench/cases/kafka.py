@@ -11,7 +11,7 @@ from bench.cases.mapping import FLATTEN, MAX_PEAK_MB, SUMMARY, Mapping
 from bench.harness import Bench, Contender, benchmark, fingerprints
 from bench.jvm import BROKER_OPTIONS, warm_jvm
 from bench.kafka_feed import PARTITIONS, Feed
-from bench.measure import Sample, run_command, watch_process
+from bench.measure import Sample, memory_at_hand, run_command, watch_process
 from tests.servers.kafka import Kafka, running_kafka
 from tests.support.maven import class_path
 from tests.support.program import PROGRAM, Running
@@ -104,7 +104,10 @@ def under_steady_load(topics: Topics, feed: Feed) -> Sample:
         feed.send(requests, WARM_UP_SECONDS)  # in which weir connects to its sink
         await_results()
         early = kafka.ends(topics.output)
-        sample = watch_process(weir.process.pid, lambda: sent.append(feed.send(requests, LATENCY_SECONDS)))
+        with memory_at_hand(bench.folder, 2 * feed.bytes_in(LATENCY_SECONDS), LATENCY_SECONDS):
+            sample = watch_process(
+                weir.process.pid, lambda: sent.append(feed.send(requests, LATENCY_SECONDS))
+            )
         await_results()
     finally:
         weir.stop()
@@ -120,8 +123,13 @@ def under_steady_load(topics: Topics, feed: Feed) -> Sample:
 
 def at_half_load(bench: Bench, mapping: Mapping) -> None:
     with loaded_broker(bench, mapping) as topics:
-        full = topics.contender("weir run", topics.map_with_weir)
-        rate = topics.count / min(full.run_once().seconds for _ in range(3)) / 2
+
+        def flat_out() -> Sample:
+            with memory_at_hand(bench.folder, topics.lines.stat().st_size, seconds=1):
+                return topics.map_with_weir()
+
+        full = topics.contender("weir run", flat_out)
+        rate = topics.count / statistics.median(full.run_once().seconds for _ in range(5)) / 2
         feed = Feed(topics.kafka, topics.lines, "id", rate)
         ours = Contender("weir run", lambda: under_steady_load(topics, feed))
         title = f"{mapping.title}, Kafka to Kafka, offered {rate:,.0f} a second"
