@@ -47,6 +47,7 @@ def memory_at_hand(folder: Path, size: int, seconds: float) -> Iterator[None]:
     """
     with tempfile.TemporaryFile(dir=folder) as ballast:
         os.posix_fallocate(ballast.fileno(), 0, size)
+        wait_until_idle()
         ended, start = threading.Event(), time.monotonic()
 
         def release() -> None:

@@ -1,7 +1,7 @@
 """Kafka to Kafka. Both sides write uncompressed, with acks=all, to a broker on the same machine."""
 
+import collections
 import contextlib
-import json
 import statistics
 import subprocess
 from collections.abc import Callable, Iterator
@@ -83,12 +83,26 @@ def beside_streams(bench: Bench, mapping: Mapping) -> None:
             bench.compare(f"{mapping.title}, Kafka to Kafka", topics.count, [ours], [streams], MAX_PEAK_MB)
 
 
+def delays_ms(topics: Topics, firsts: dict[int, int]) -> list[int]:
+    """From the broker's appending of a record to its appending of the result, which keeps the key and the order."""
+    inputs: dict[int, list[tuple[bytes, int]]] = collections.defaultdict(list)
+    for message in topics.kafka.messages(topics.input):
+        inputs[message.partition()].append((message.key(), message.timestamp()[1]))
+    unmatched, delays = {partition: iter(records) for partition, records in inputs.items()}, []
+    for result in topics.kafka.messages(topics.output):
+        key, appended = next(unmatched[result.partition()])
+        while key != result.key():
+            key, appended = next(unmatched[result.partition()])
+        if result.offset() >= firsts[result.partition()]:
+            delays.append(result.timestamp()[1] - appended)
+    return delays
+
+
 def under_steady_load(topics: Topics, feed: Feed) -> Sample:
-    """Latency is from the broker's appending of a record to its appending of the result, by its own clock."""
     bench, kafka = topics.bench, topics.kafka
     topics.input = topics.renew(topics.input, message_timestamp_type="LogAppendTime")
     topics.output = topics.renew(topics.output, message_timestamp_type="LogAppendTime")
-    steps = [{"map": f"{topics.mapping.jq} | .at = $meta.timestamp"}]
+    steps = [{"map": topics.mapping.jq}]
     group = kafka.name("latency")
     pipeline = bench.pipeline(kafka.url(topics.input), kafka.url(topics.output), steps, name=group)
     weir = Running([PROGRAM, "run", pipeline], bench.path("latency"), env=bench.env, stdin=subprocess.DEVNULL)
@@ -111,13 +125,8 @@ def under_steady_load(topics: Topics, feed: Feed) -> Sample:
         await_results()
     finally:
         weir.stop()
-    delays_ms = [
-        message.timestamp()[1] - json.loads(message.value())["at"]
-        for message in kafka.messages(topics.output)
-        if message.offset() >= early[message.partition()]
-    ]
     sample.records = sent[0]
-    sample.p99_seconds = statistics.quantiles(delays_ms, n=100)[-1] / 1000
+    sample.p99_seconds = statistics.quantiles(delays_ms(topics, early), n=100)[-1] / 1000
     return sample
 
 
@@ -131,7 +140,7 @@ def at_half_load(bench: Bench, mapping: Mapping) -> None:
         full = topics.contender("weir run", flat_out)
         rate = topics.count / statistics.median(full.run_once().seconds for _ in range(5)) / 2
         feed = Feed(topics.kafka, topics.lines, "id", rate)
-        ours = Contender("weir run", lambda: under_steady_load(topics, feed))
+        ours = Contender("weir run", lambda: under_steady_load(topics, feed), warm_up_runs=2)
         title = f"{mapping.title}, Kafka to Kafka, offered {rate:,.0f} a second"
         bench.compare(title, topics.count, [ours], max_p99_seconds=0.01)
 
