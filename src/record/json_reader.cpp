@@ -53,10 +53,10 @@ Result<Value> parse_alone(std::string_view text, Arena& arena, size_t max_bytes 
   return value;
 }
 
-Result<Value> parse_copy(std::string_view text, Arena& arena, size_t max_bytes) {
+std::string_view padded_copy(std::string_view text, Arena& arena) {
   char* copy = arena.allocate<char>(text.size() + Buffer::padding);
   *copy_bytes(copy, text) = '\0';
-  return parse_alone({copy, text.size()}, arena, max_bytes);
+  return {copy, text.size()};
 }
 
 JsonWorkspace& batch_workspace() {
@@ -81,8 +81,12 @@ Value as_scratch(Value value, Arena& scratch) {
 
 }  // namespace
 
-JsonReader::JsonReader(const Buffer& text, Arena& arena)
-    : text_(text.view()), arena_(arena), workspace_(batch_workspace()) {
+JsonReader JsonReader::of_copy(std::string_view text, Arena& arena) {
+  return {padded_copy(text, arena), arena};
+}
+
+JsonReader::JsonReader(std::string_view text, Arena& arena)
+    : text_(text), arena_(arena), workspace_(batch_workspace()) {
   // One unclosed string or stray byte spoils the whole index; then each record gets its own.
   if (text_.size() <= max_record_bytes && workspace_.index.build(text_) == Verdict::ok) {
     token_ = workspace_.index.tokens();
@@ -110,11 +114,11 @@ Result<Value> JsonReader::read(std::string_view record) {
 }
 
 Result<Value> parse_json(std::string_view text, Arena& arena) {
-  return parse_copy(text, arena, max_record_bytes);
+  return parse_alone(padded_copy(text, arena), arena);
 }
 
 Result<Value> parse_long_json(std::string_view text, Arena& arena) {
-  return parse_copy(text, arena, 16 * max_record_bytes);
+  return parse_alone(padded_copy(text, arena), arena, 16 * max_record_bytes);
 }
 
 Result<Value> parse_scratch_json(std::string_view text, Arena& scratch) {

@@ -18,13 +18,19 @@ struct JsonWorkspace;
 class JsonReader {
  public:
   /// `text` must have been terminated (`Buffer::terminate`), and have a line end after each record.
-  JsonReader(const Buffer& text, Arena& arena);
+  JsonReader(const Buffer& text, Arena& arena) : JsonReader(text.view(), arena) {}
+  /// A reader of a copy of `text` in `arena`, so that the values need nothing else.
+  static JsonReader of_copy(std::string_view text, Arena& arena);
+
+  std::string_view text() const { return text_; }
 
   /// Parses one record, a part of the text that holds exactly one value. Records are read in order, and
   /// any may be skipped.
   Result<Value> read(std::string_view record);
 
  private:
+  JsonReader(std::string_view text, Arena& arena);
+
   std::string_view text_;
   Arena& arena_;
   const uint32_t* token_ = nullptr;  // null if the text as a whole could not be indexed

@@ -4,7 +4,7 @@
 
 #include "config/node_value.hpp"
 #include "record/edit.hpp"
-#include "record/json_writer.hpp"
+#include "record/json_text.hpp"
 #include "record/keep.hpp"
 #include "steps/lookup_client.hpp"
 #include "steps/twin_lookup.hpp"
@@ -79,10 +79,10 @@ class LookupStep final : public WaitingStep {
       std::construct_at(indexes + i,
                         one.kind() > Kind::null ? std::optional<uint32_t>(keys.size()) : std::nullopt);
       if (!indexes[i]) continue;
-      thread_local Buffer text;
-      text.clear();
-      write_raw(one, text, scratch);
-      keys.push_back(arena.copy(text.view()));
+      const bool lasts = one.form() == Value::Form::plain_string && one.is_stable();
+      keys.push_back(lasts                  ? one.raw()
+                     : one.is(Kind::string) ? arena.copy(one.content(scratch))
+                                            : json_text(one, arena));
     }
     return Question{{indexes, wanted.size()}, key.is(Kind::array)};
   }

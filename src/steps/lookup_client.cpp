@@ -78,7 +78,8 @@ void LookupClient::request(std::span<const std::string_view> keys, Done done) {
   waits ? has_work_.notify_all() : request->done(std::move(request->answers));
 }
 
-LookupClient::Slot LookupClient::slot_for(std::string_view key, Instant now) {
+LookupClient::Slot LookupClient::slot_for(std::string_view text, Instant now) {
+  const Key key{text};
   if (const auto known = slots_.find(key); known != slots_.end()) {
     if (is_usable(known->second, now)) return known->second;
     slots_.erase(known);
@@ -87,13 +88,12 @@ LookupClient::Slot LookupClient::slot_for(std::string_view key, Instant now) {
     queued_.push_back(std::make_shared<Page>());
   Page& page = *queued_.back();
   const Slot slot{&page, page.keys.size()};
-  slots_.emplace(page.keys.emplace_back(key), slot);
+  slots_.emplace(Key{page.keys.emplace_back(text), key.hash}, slot);
   return slot;
 }
 
 bool LookupClient::is_usable(Slot slot, Instant now) const {
-  // Without a cache, a fetch that has begun may be older than the record.
-  if (!slot.page->fetched) return cache_.enabled || !slot.page->taken;
+  if (!slot.page->fetched) return true;
   const Result<Value>& answer = slot.page->answers[slot.index];
   return answer && now - *slot.page->fetched < (answer->present() ? cache_.lifetime : cache_.miss_lifetime);
 }
@@ -106,7 +106,8 @@ void LookupClient::serve(Lookup& connection, const std::stop_token& stop) {
     if (!has_work_.wait(lock, stop, [&] { return !queued_.empty(); })) return;
     std::shared_ptr<Page> page = std::move(queued_.front());
     queued_.pop_front();
-    page->taken = true;
+    // Without a cache, a fetch that has begun may be older than the next record.
+    if (!cache_.enabled) queued_.empty() ? slots_.clear() : forget(*page);
     lock.unlock();
 
     if (!arena || arena->size() > shared_arena_bytes) arena = std::make_shared<Arena>();
@@ -166,23 +167,28 @@ void LookupClient::complete(std::shared_ptr<Page> page) {
     for (auto& request : std::exchange(page->waiting, {})) {
       if (--request->pages_awaited == 0) answered.push_back(std::move(request));
     }
-    cached_bytes_ += page->bytes;
-    cached_.push_back(std::move(page));
-    evict(now);
+    if (cache_.enabled) {
+      cached_bytes_ += page->bytes;
+      cached_.push_back(std::move(page));
+      evict(now);
+    }
   }
   for (const auto& request : answered) request->done(std::move(request->answers));
 }
 
+void LookupClient::forget(const Page& page) {
+  for (const std::string& key : page.keys) {
+    if (const auto slot = slots_.find({key}); slot != slots_.end() && slot->second.page == &page)
+      slots_.erase(slot);
+  }
+}
+
 void LookupClient::evict(Instant now) {
-  const size_t limit = cache_.enabled ? cache_.size.bytes : 0;
   const Duration longest = std::max(cache_.lifetime, cache_.miss_lifetime);
-  while (!cached_.empty() && (cached_bytes_ > limit || now - *cached_.front()->fetched >= longest)) {
-    const Page& page = *cached_.front();
-    for (const std::string& key : page.keys) {
-      if (const auto slot = slots_.find(key); slot != slots_.end() && slot->second.page == &page)
-        slots_.erase(slot);
-    }
-    cached_bytes_ -= page.bytes;
+  while (!cached_.empty() &&
+         (cached_bytes_ > cache_.size.bytes || now - *cached_.front()->fetched >= longest)) {
+    forget(*cached_.front());
+    cached_bytes_ -= cached_.front()->bytes;
     cached_.pop_front();
   }
 }

@@ -60,7 +60,6 @@ class LookupClient {
     std::shared_ptr<const Arena> memory;
     size_t bytes = 0;
     std::optional<Error> failure;
-    bool taken = false;  // by a connection
     std::optional<Instant> fetched;
     std::vector<std::shared_ptr<Request>> waiting;
     uint64_t last_request = 0;
@@ -71,11 +70,20 @@ class LookupClient {
     size_t index;
   };
 
-  Slot slot_for(std::string_view key, Instant now);
+  struct Key {
+    std::string_view text;
+    size_t hash = boost::hash<std::string_view>()(text);
+
+    bool operator==(const Key& other) const { return same_bytes(text, other.text); }
+    friend size_t hash_value(const Key& key) { return key.hash; }
+  };
+
+  Slot slot_for(std::string_view text, Instant now);
   bool is_usable(Slot slot, Instant now) const;
   void serve(Lookup& connection, const std::stop_token& stop);
   bool fetch(Lookup& connection, Page& page, Arena& arena, const std::stop_token& stop);
   void complete(std::shared_ptr<Page> page);
+  void forget(const Page& page);
   void evict(Instant now);
 
   const std::vector<std::unique_ptr<Lookup>> connections_;
@@ -88,7 +96,7 @@ class LookupClient {
 
   std::mutex mutex_;
   std::condition_variable_any has_work_;
-  boost::unordered_flat_map<std::string_view, Slot> slots_;  // the keys of queued, fetching and cached pages
+  boost::unordered_flat_map<Key, Slot> slots_;  // the keys of queued, fetching and cached pages
   std::deque<std::shared_ptr<Page>> queued_;
   std::deque<std::shared_ptr<Page>> cached_;
   size_t cached_bytes_ = 0;

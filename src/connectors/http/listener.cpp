@@ -19,6 +19,9 @@ namespace {
 using http::Incoming;
 using http::Reply;
 
+// Senders who wait for results would otherwise all move in step, and leave each thread idle in turn.
+constexpr size_t most_requests_for_results = 16;
+
 std::string_view without_last_slash(std::string_view path) {
   return path.ends_with('/') ? path.substr(0, path.size() - 1) : path;
 }
@@ -99,7 +102,8 @@ class HttpListener final : public Source, private http::Service {
     const bool filled_a_batch = add_events(request, lane, gathering->second, receipt);
     if (receipt.events == 0) return Reply::error(400, "the body holds no event");
     gathering->second.receipts->push_back(receipt);
-    if (filled_a_batch) push_gathered();  // so that the next request asks for room
+    const bool enough = settings_.results && gathering->second.receipts->size() == most_requests_for_results;
+    if (filled_a_batch || enough) push_gathered();  // the next request then asks for room
     return std::nullopt;
   }
 

@@ -28,20 +28,26 @@ class RedisLookup final : public Lookup {
     }
     formats::MessageBatch values(spec_.format);
     const Origin origin{.name = spec_.url.shown, .position_name = "key"};
-    const bool is_json = spec_.format->content_type() == "application/json";
     const auto take = [&](size_t index, Result<std::string_view> value) {
-      if (value && !prefix_.empty()) value = read_twin_value(*value, scratch).body.raw();
-      // Parsed where it stays, it keeps its text, and so is written out again by copying.
-      if (value && is_json && (answers[index] = parse_json(*value, arena))) return;
-      if (value) return values.add(*value, &origin, static_cast<int64_t>(index));
-      answers[index] = Failure(std::move(value).error());
+      if (!value) return static_cast<void>(answers[index] = Failure(std::move(value).error()));
+      values.add(prefix_.empty() ? *value : read_twin_value(*value, scratch).body.raw(), &origin,
+                 static_cast<int64_t>(index));
     };
     if (Status status = read_redis_values(client_, keys, take, cancel); !status)
       return within(spec_.url.shown, std::move(status).error());
 
     Batch batch = values.finish();
-    spec_.format->decode(batch);
-    for (const Row& row : batch.rows) answers[row.record->position] = make_constant(row.body, arena);
+    if (spec_.format->content_type() == "application/json") {
+      // Parsed where it stays, a value keeps its text, and so is written out again by copying.
+      JsonReader reader = JsonReader::of_copy(batch.input().view(), arena);
+      formats::decode_rows(batch, [&](std::string_view bytes) {
+        return reader.read(reader.text().substr(bytes.data() - batch.input().data(), bytes.size()));
+      });
+    } else {
+      spec_.format->decode(batch);
+      for (Row& row : batch.rows) row.body = make_constant(row.body, arena);
+    }
+    for (const Row& row : batch.rows) answers[row.record->position] = row.body;
     for (const Refusal& refusal : batch.refusals)
       answers[refusal.row.record->position] =
           bad_record("{}; for plain text give format: raw", refusal.reason);
