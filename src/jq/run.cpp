@@ -113,7 +113,7 @@ Value Run::concatenate(std::span<Value> strings) {
   size_t size = 0;
   bool plain = true;
   for (Value& part : strings) {
-    part = as_key(part, arena);
+    if (part.form() > Form::plain_string) part = as_key(part, arena);
     size += part.raw().size();
     plain &= part.form() == Form::plain_string;
   }
