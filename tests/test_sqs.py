@@ -131,6 +131,36 @@ def test_batch_calls_hold_ten_and_their_failed_entries_are_tried_again(weir, aws
     assert (len(failed), max(sizes)) == (2, 10)
 
 
+def test_receiving_waits_for_deleting(weir, aws):
+    """The emulator hands out messages too slowly to show it, so these are made up in front of it."""
+    waiting, refused, deleted, healed = list(range(1000)), [], [], threading.Event()
+    taking = threading.Lock()
+
+    def answer(request, body):
+        if action(request) == "ReceiveMessage":
+            with taking:
+                some, waiting[:] = waiting[:10], waiting[10:]
+            messages = [{"MessageId": str(n), "ReceiptHandle": str(n), "Body": str(n)} for n in some]
+            return (200, json.dumps({"Messages": messages}).encode()) if some else None
+        if action(request) != "DeleteMessageBatch":
+            return None
+        if not healed.is_set():
+            refused.append(request)
+            return 503, b"{}"
+        entries = json.loads(body)["Entries"]
+        deleted.extend(int(entry["ReceiptHandle"]) for entry in entries)
+        return 200, json.dumps({"Successful": [{"Id": entry["Id"]} for entry in entries]}).encode()
+
+    with in_front_of(aws, answer) as url:
+        source = aws.queue().endpoint(endpoint=url, visibility_timeout="1h")
+        weir.start("run", weir.pipeline(source, "out.jsonl"))
+        wait_until(lambda: len(refused) > 32, "several rounds of deletes", 60)
+        assert waiting
+        healed.set()
+        wait_until(lambda: len(deleted) == 1000, "the messages to be deleted", 60)
+    assert sorted(read_lines(weir.folder / "out.jsonl")) == sorted(deleted) == list(range(1000))
+
+
 def test_a_missing_queue_is_named_and_a_bystander_takes_nothing(weir, aws):
     missing = {"url": "sqs://missing", "endpoint": aws.url}
     assert "no such queue" in weir.run("run", weir.pipeline(missing, "-"), expect=1).stderr

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
 #include <set>
 #include <thread>
 
@@ -14,10 +15,17 @@ namespace weir::connectors {
 /// however long they wait, and deletes each once it is settled. Any thread may use it.
 class HeldMessages {
  public:
+  /// A call carries ten messages at most, so one at a time would be bound by the round trip.
+  static constexpr size_t calls_at_once = 4;
+
   HeldMessages(Queue& queue, Duration hidden_for, const Context& context);
 
   /// If the acknowledgement fails, the messages come again when their time is up.
   Ack hold(std::vector<std::string> receipts);
+
+  /// Waits while deleting or hiding lags. More messages would only come back in their turn, and add to the
+  /// lag without end. False if `stop` came first.
+  bool await_upkeep(const std::stop_token& stop);
 
   /// From now on a message that fails goes back to the queue at once.
   void start_giving_back();
@@ -32,7 +40,8 @@ class HeldMessages {
   void keep_deleting(const std::stop_token& stop);
   Receipts delete_all(const Receipts& receipts, const std::stop_token& stop);
   Receipts hide_all(const Receipts& receipts, Duration time, const std::stop_token& stop);
-  /// Returns those that are worth another try.
+  /// Both return those that are worth another try.
+  Receipts in_one_call(std::span<const std::string> some, Call call, const std::stop_token& stop);
   Receipts in_calls(const Receipts& receipts, Call call, const std::stop_token& stop);
 
   Queue& queue_;
@@ -41,8 +50,10 @@ class HeldMessages {
 
   std::mutex mutex_;
   std::condition_variable_any deletable_;
-  std::set<std::string> held_;
-  Receipts to_delete_;
+  std::condition_variable_any caught_up_;
+  std::set<std::string> held_;  // also while they wait to be deleted
+  std::deque<std::string> to_delete_;
+  std::optional<Instant> hiding_since_;
   Receipts to_give_back_;
   bool giving_back_ = false;
 

@@ -11,9 +11,6 @@
 namespace weir::connectors {
 namespace {
 
-// A request brings ten messages at most, so one at a time would be bound by the round trip.
-constexpr size_t receivers = 4;
-
 const Envelope* envelope_of(const ReceivedMessage& message, Arena& arena) {
   const std::span headers(arena.allocate<Header>(message.attributes.size()), message.attributes.size());
   for (size_t i = 0; i < headers.size(); ++i)
@@ -113,7 +110,7 @@ class MessageReader final : public Source {
       Status status = receive(inlet, ended.get_token());
       if (ended.request_stop()) first_failure = std::move(status);
     };
-    std::vector<std::jthread> threads(receivers);
+    std::vector<std::jthread> threads(HeldMessages::calls_at_once);
     for (std::jthread& thread : threads) thread = std::jthread(work);
     threads.clear();
     return first_failure;
@@ -126,7 +123,7 @@ class MessageReader final : public Source {
 
  private:
   Status receive(Inlet& inlet, const std::stop_token& stop) {
-    while (await_room(inlet, stop)) {
+    while (await_room(inlet, stop) && held_.await_upkeep(stop)) {
       const auto messages =
           WEIR_TRY(reading_.queue->receive(Queue::most_in_a_call, reading_.hidden_for, stop));
       if (messages.empty()) continue;

@@ -40,7 +40,7 @@ class NotificationReader final : public Source {
  private:
   // It takes little more than it can start on, and leaves the rest to other instances.
   Status receive(Inlet& inlet, const std::stop_token& stop) {
-    for (Backoff backoff; ingester_.wait_for_demand();) {
+    for (Backoff backoff; ingester_.wait_for_demand() && held_.await_upkeep(stop);) {
       const auto messages =
           reading_.queue->receive(std::min(files_at_once_, Queue::most_in_a_call), reading_.hidden_for, stop);
       if (messages) {
