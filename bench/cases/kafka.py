@@ -84,7 +84,7 @@ def beside_streams(bench: Bench, mapping: Mapping) -> None:
 
 
 def delays_ms(topics: Topics, firsts: dict[int, int]) -> list[int]:
-    """From the broker's appending of a record to its appending of the result, which keeps the key and the order."""
+    """From the broker's appending of a record to that of its result, which keeps the key and the order."""
     inputs: dict[int, list[tuple[bytes, int]]] = collections.defaultdict(list)
     for message in topics.kafka.messages(topics.input):
         inputs[message.partition()].append((message.key(), message.timestamp()[1]))
