@@ -1,5 +1,6 @@
 """Stamps through steps and formats, the twins of files, and purging."""
 
+import contextlib
 import csv
 import gzip
 import itertools
@@ -127,6 +128,21 @@ def test_no_test_record_is_refused_or_lost_while_reloads_come(weir):
             done.set()
     assert set().union(*(sender.result() for sender in senders)) == {200}
     assert sorted(line["n"] for line in twin_lines(weir.folder / "out_test/r1")) == list(range(next(numbers)))
+
+
+def test_a_starting_process_takes_the_records_of_a_run_that_is_open_already(weir):
+    url = f"http://127.0.0.1:{free_port()}/"
+    file = weir.pipeline(url, "out.jsonl", test_lane=True)
+    later = [weir.pipeline(f"http://127.0.0.1:{free_port()}/", "-", file=f"{n}.yaml") for n in range(20)]
+    weir.run("lane", "open", "r1")
+    for seq in range(10):
+        process, status = weir.start("run", file, *later), None
+        while status is None:  # with no pause, to be there as soon as the port is
+            assert process.process.poll() is None, process.stderr
+            with contextlib.suppress(ConnectionRefusedError):
+                status = request(url, str(seq), headers=stamps("r1", seq)).status
+        assert status == 200
+        process.stop()
 
 
 def test_a_test_letter_is_replayed_only_into_its_open_lane(weir):

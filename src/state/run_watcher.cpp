@@ -5,8 +5,14 @@
 #include "base/log.hpp"
 
 namespace weir::state {
+namespace {
 
 using namespace std::chrono_literals;
+
+// What the process as a whole reports of each run.
+Participant seen() { return {.state = Participant::State::stopped}; }
+
+}  // namespace
 
 Run::State OpenRun::state_locked() const {
   return state_ == Run::State::open && Clock::system().now() >= until_ ? Run::State::expired : state_;
@@ -51,12 +57,18 @@ RunWatcher::RunWatcher(Store& store, ProcessLease& lease) : store_(store), lease
 }
 
 void RunWatcher::begin() {
-  if (!thread_.joinable()) thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+  const std::scoped_lock lock(mutex_);
+  if (thread_.joinable()) return;
+  for (const auto& [id, run] : runs_) report(id, seen());
+  signal_->raise();
+  thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
 }
 
 RunWatcher::Subscription RunWatcher::subscribe(Listener listener) {
   const Instant limit = Clock::system().now() + 4s;
   while (!lease_.is_registered() && Clock::system().now() < limit) std::this_thread::sleep_for(1ms);
+  // Records of a run that is open already may come before the first look. The lease logs an outage.
+  if (!thread_.joinable() && lease_.is_registered()) std::ignore = refresh();
   const std::scoped_lock lock(mutex_);
   for (const auto& [id, run] : runs_) {
     if (run->is_open()) listener(run);
@@ -129,7 +141,7 @@ Status RunWatcher::refresh() {
     if (runs_.contains(run.id)) continue;
     const auto view = runs_[run.id] = std::make_shared<OpenRun>(run, until(run));
     for (const Listener& listener : listeners_) listener(view);
-    report(run.id, {.state = Participant::State::stopped});
+    if (thread_.joinable()) report(run.id, seen());
   }
   return {};
 }
